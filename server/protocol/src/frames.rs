@@ -1,0 +1,140 @@
+//! The JSON text frames of `/ws`, and the body of `/api/session`.
+
+use crate::{Event, TurnId};
+use serde::{Deserialize, Serialize};
+
+/// The WebSocket subprotocol. A client without a cookie offers its visitor token as a second one.
+pub const SUBPROTOCOL: &str = "chat-bridge";
+/// Carries the visitor token on HTTP requests where no cookie can.
+pub const TOKEN_HEADER: &str = "x-visitor-token";
+/// The server sends [`ServerFrame::Ping`] this often.
+pub const HEARTBEAT_SECONDS: u64 = 15;
+
+/// Names a conversation. Knowing it grants nothing.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct ConversationId(pub String);
+
+/// How far a reader has read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Position {
+    /// Changes whenever earlier positions stop being valid, such as after a restart.
+    pub epoch: u32,
+    pub seq: u64,
+}
+
+/// The form in which a reader wants the text of answers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Format {
+    /// As the agent wrote it. It only ever grows.
+    #[default]
+    Markdown,
+    /// Safe, well-formed HTML. Its end is rewritten as more arrives.
+    Html,
+}
+
+/// From the client. Frames take effect in the order in which they were sent.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum ClientFrame {
+    /// Points the socket at a conversation: the named one, else the visitor's latest.
+    Open {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        conversation: Option<ConversationId>,
+        /// Asks for an empty conversation instead.
+        #[serde(default)]
+        new: bool,
+        /// What the client already holds.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        after: Option<Position>,
+        #[serde(default)]
+        format: Format,
+    },
+    /// Something the person typed. Sending the same `id` again is harmless.
+    Message {
+        text: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        id: Option<String>,
+    },
+    /// Ends the named turn, waiting or running; without a name, the running one.
+    Stop {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        turn: Option<TurnId>,
+    },
+    /// Asks for the page of turns that precede `before`.
+    Older { before: TurnId },
+}
+
+/// From the server.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum ServerFrame {
+    /// The socket now follows this conversation. An `update` always comes next.
+    Opened {
+        conversation: ConversationId,
+        /// The server's clock, in Unix milliseconds, against which running tools are timed.
+        now: u64,
+    },
+    /// Apply all of `events`, then remember `position`.
+    Update { position: Position, events: Vec<Event> },
+    /// The message is stored. The `update` that shows it has been sent already.
+    Ack { id: String },
+    /// A frame was refused and had no effect.
+    Error {
+        code: Refusal,
+        /// The cause, in English.
+        message: String,
+        /// The refused message, if it had an id.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        id: Option<String>,
+    },
+    /// Shows that the connection is alive. It needs no answer.
+    Ping,
+}
+
+/// Why a frame was refused. Scripts match on these names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Refusal {
+    BadFrame,
+    MessageTooLong,
+    /// Too many messages already wait in this conversation.
+    QueueFull,
+    /// No such conversation, or it is someone else's.
+    NotFound,
+    StorageFailed,
+    #[serde(other)]
+    Unknown,
+}
+
+/// The reply to `POST /api/session`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Welcome {
+    /// Present when the visitor is new. It stands in for the cookie where none can be set.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub token: Option<String>,
+    pub tool_mode: ToolMode,
+    /// Calls in one block of a trace.
+    pub max_trace_entries: u32,
+    /// The longest message that is accepted, in bytes of UTF-8.
+    pub message_bytes: u32,
+    /// The built-in guide answers, not a model.
+    pub guide: bool,
+}
+
+/// How the chat lays out tool calls.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToolMode {
+    /// No notices. Only calls with output that the admin shows reach the client.
+    Off,
+    /// A row for each call, where it happened.
+    #[default]
+    Events,
+    /// One line for each answer: the current call and a count of finished ones.
+    Status,
+    /// One growing list for each answer.
+    Trace,
+}

@@ -1,0 +1,11 @@
+//! What the server and its clients say to each other, and the fold that turns it into a transcript.
+//!
+//! `docs/protocol.md` describes the same frames for people who write scripts.
+
+mod frames;
+mod transcript;
+mod turn;
+
+pub use frames::*;
+pub use transcript::*;
+pub use turn::*;
