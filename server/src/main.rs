@@ -1,1 +1,4 @@
+mod config;
+mod render;
+
 fn main() {}

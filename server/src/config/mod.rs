@@ -1,21 +1,45 @@
 //! The admin's settings: `chat-bridge.json`, `.env` and the environment, checked and with defaults filled in.
+//!
+//! A field here is a key of the file, and its doc comment is the key's description in the JSON Schema.
+
+mod dotenv;
+mod jsonc;
+mod legacy;
+mod load;
+mod reader;
+#[cfg(test)]
+mod tests;
+mod values;
+
+pub use jsonc::read_jsonc;
 
 use chat_bridge_protocol::ToolMode;
+use legacy::{Connector, SessionPicker};
+use schemars::JsonSchema;
+use serde::Deserialize;
 use std::{collections::BTreeMap, ffi::OsString, path::PathBuf, time::Duration};
 
 /// Every path in here is absolute.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(title = "chat-bridge.json", description = "The settings of a Chat Bridge server.")]
 pub struct Config {
     /// Where the admin's `opencode.json`, `AGENTS.md` and `.opencode/` are looked for.
+    #[serde(skip)]
     pub base_dir: PathBuf,
+    /// Holds the database and the workspaces. By default `chat-bridge` in the user's data folder.
+    #[serde(deserialize_with = "values::path")]
     pub data_dir: PathBuf,
     /// `SESSION_BASE_DIR/web`, else `workspaces` in the data folder.
+    #[serde(skip)]
     pub workspaces_dir: PathBuf,
     /// The shorter of the two `SESSION_RETENTION_*` variables.
+    #[serde(skip)]
     pub workspace_retention: Option<Duration>,
     /// Where `BRIDGE_DEBUG=1` writes the lines exchanged with the agent.
+    #[serde(skip)]
     pub debug_log: Option<PathBuf>,
-    /// The heading of `/help`.
+    /// The heading of `/help`. "Chat Bridge" by default.
     pub bot_name: String,
     /// Mentioned in `/help` when the admin set one.
     pub trigger: Option<String>,
@@ -26,36 +50,93 @@ pub struct Config {
     pub limits: Limits,
     pub timeouts: Timeouts,
     /// The process's environment, over what the `.env` files set. Agents inherit it.
+    #[serde(skip)]
     pub env: BTreeMap<OsString, OsString>,
     /// Sentences for start-up about settings that were accepted but have no effect.
+    #[serde(skip)]
     pub notes: Vec<String>,
+
+    /// Where an editor finds the JSON Schema.
+    #[serde(rename = "$schema")]
+    _schema: Option<String>,
+    /// The older name of `toolMessages.showOutputFor`.
+    stream_tools: Option<Vec<String>>,
+    /// Has no effect.
+    #[serde(rename = "rateLimitSeconds")]
+    _rate_limit_seconds: Option<f64>,
+    /// Has no effect: sessions are recorded in the database.
+    #[serde(rename = "sessionStorePath")]
+    _session_store_path: Option<String>,
+    /// Has no effect: `default_agent` in `opencode.json` picks OpenCode's agent.
+    default_agent: Option<String>,
+    /// Has no effect: the cause of a failure is in the log.
+    verbose_errors: bool,
+    session_picker: SessionPicker,
+    discord: Connector,
+    irc: Connector,
+    matrix: Connector,
+    mattermost: Connector,
+    slack: Connector,
+    telegram: Connector,
+    whatsapp: Connector,
 }
 
-#[derive(Clone, Debug)]
+/// Where the server listens, and which pages may embed the chat.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Web {
+    /// The address to listen on. `0.0.0.0` lets other machines in.
+    #[serde(deserialize_with = "values::host")]
     pub host: String,
-    /// `WEB_PORT=0` picks a free port.
+    /// The port to listen on. `WEB_PORT=0` picks a free one.
     pub port: u16,
-    /// Each as a browser sends it in `Origin`, or `*`.
+    /// The sites that may embed the chat, each as a browser sends it in `Origin`, or `*`.
+    #[serde(deserialize_with = "values::origins")]
     pub allowed_origins: Vec<String>,
+    /// The address at which browsers reach the server, when that is not where it listens.
+    #[serde(deserialize_with = "values::public_url")]
+    #[schemars(with = "Option<String>")]
     pub public_url: Option<url::Url>,
+    /// Has no effect: the server always starts.
+    #[serde(rename = "enabled")]
+    _enabled: Option<bool>,
 }
 
-#[derive(Clone, Debug)]
+impl Default for Web {
+    fn default() -> Self {
+        Self { host: "127.0.0.1".into(), port: 3420, allowed_origins: Vec::new(), public_url: None, _enabled: None }
+    }
+}
+
+/// The agent: a program that speaks ACP on its standard input and output.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Acp {
     /// `None` when the admin named no agent.
+    #[serde(skip)]
     pub command: Option<String>,
+    #[serde(skip)]
     pub args: Vec<String>,
+    /// The program, or a list of the program and its arguments. No shell is involved.
+    #[serde(rename = "command")]
+    written_command: Option<values::CommandLine>,
+    /// The program's arguments. `["acp"]` by default, unless `command` is a list.
+    #[serde(rename = "args")]
+    written_args: Option<Vec<String>>,
+    /// Variables for the agent, on top of the server's own.
     pub env: BTreeMap<String, String>,
-    /// Stored sessions resume only under the same id. `None` derives it from the command line.
+    /// Stored sessions resume only under the same id. By default it is derived from the command line.
     pub backend_id: Option<String>,
+    /// A folder whose contents are copied into each workspace.
+    #[serde(deserialize_with = "values::existing_folder")]
     pub profile_dir: Option<PathBuf>,
     /// The agent's own commands that colleagues may run, without the slash.
     pub commands: Vec<String>,
 }
 
 /// Who shares an agent process.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub enum Isolation {
     #[default]
     Auto,
@@ -64,36 +145,86 @@ pub enum Isolation {
     Conversation,
 }
 
-#[derive(Clone, Debug)]
+/// What colleagues see of the agent's tool calls.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct ToolMessages {
+    /// How calls are laid out.
+    #[schemars(with = "String", extend("enum" = ["off", "events", "status", "trace"]))]
     pub mode: ToolMode,
+    /// Whether a call's arguments are shown.
     pub show_arguments: bool,
     /// Trimmed, and none is blank.
+    #[serde(skip)]
     pub show_output_for: Vec<String>,
+    /// Output is shown for tools whose name contains one of these, or for all with `*`. `["bash"]` by default.
+    #[serde(rename = "showOutputFor")]
+    written_show_output_for: Option<Vec<String>>,
+    /// Calls in one block of a trace.
+    #[serde(deserialize_with = "values::positive")]
     pub max_trace_entries: u32,
+    /// `false` is the older way to write `"mode": "off"`.
+    show_calls: bool,
 }
 
-#[derive(Clone, Debug)]
+impl Default for ToolMessages {
+    fn default() -> Self {
+        Self {
+            mode: ToolMode::default(),
+            show_arguments: false,
+            show_output_for: vec!["bash".into()],
+            written_show_output_for: None,
+            max_trace_entries: 20,
+            show_calls: true,
+        }
+    }
+}
+
+/// Upper bounds on what the server takes on.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Limits {
-    /// 100 by default.
+    /// Answers being written at one time.
+    #[serde(deserialize_with = "values::positive")]
     pub turns_at_once: u32,
-    /// 32 by default.
+    /// Agent processes running at one time.
+    #[serde(deserialize_with = "values::positive")]
     pub agent_processes: u32,
-    /// 256 KiB by default.
+    /// The length of one message.
+    #[serde(deserialize_with = "values::positive")]
     pub message_bytes: u32,
-    /// 20,000 by default.
+    /// Open WebSockets.
+    #[serde(deserialize_with = "values::positive")]
     pub sockets: u32,
 }
 
-/// In the file these are `timeouts.startSeconds` and so on, and may have fractions.
-#[derive(Clone, Debug)]
+impl Default for Limits {
+    fn default() -> Self {
+        Self { turns_at_once: 100, agent_processes: 32, message_bytes: 256 * 1024, sockets: 20_000 }
+    }
+}
+
+/// How long the server waits for the agent, in seconds, which may have fractions.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
 pub struct Timeouts {
-    /// For the agent to start, and to open a session. 60 s by default.
+    /// For the agent to start, and to open a session.
+    #[serde(rename = "startSeconds", with = "values::Seconds")]
     pub start: Duration,
-    /// Silence after which the person is told that the agent is slow. 20 s by default.
+    /// Silence after which the person is told that the agent is slow.
+    #[serde(rename = "quietSeconds", with = "values::Seconds")]
     pub quiet: Duration,
-    /// Silence after which the turn ends. 600 s by default.
+    /// Silence after which the turn ends.
+    #[serde(rename = "silenceSeconds", with = "values::Seconds")]
     pub silence: Duration,
-    /// For the agent to confirm a Stop before its process is replaced. 5 s by default.
+    /// For the agent to confirm a Stop before its process is replaced.
+    #[serde(rename = "stopSeconds", with = "values::Seconds")]
     pub stop: Duration,
+}
+
+impl Default for Timeouts {
+    fn default() -> Self {
+        let seconds = Duration::from_secs;
+        Self { start: seconds(60), quiet: seconds(20), silence: seconds(600), stop: seconds(5) }
+    }
 }
