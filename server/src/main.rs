@@ -1,4 +1,5 @@
 mod config;
+mod guide;
 mod render;
 
 fn main() {}

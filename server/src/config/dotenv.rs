@@ -118,14 +118,15 @@ fn value(text: &str) -> (String, Option<char>, usize) {
     (text[..end].trim().to_owned(), None, end)
 }
 
-/// A quote closes a value only if nothing but a comment follows it on its line.
+/// A quote closes a value only if nothing but a comment follows it. A forgotten one must not swallow other variables,
+/// so past the first line only the next unescaped quote is tried.
 fn closing_quote(text: &str, quote: char) -> Option<usize> {
     let ends_line =
-        |at: usize| matches!(text[at + 1..].trim_start_matches([' ', '\t']).chars().next(), None | Some('\n' | '#'));
+        |at: &usize| matches!(text[at + 1..].trim_start_matches([' ', '\t']).chars().next(), None | Some('\n' | '#'));
     let first_line = text.find('\n').unwrap_or(text.len());
-    let mut quotes = text.match_indices(quote).skip(1).map(|(at, _)| at).peekable();
-    let spans_lines = *quotes.peek()? > first_line;
-    quotes.take_while(|&at| spans_lines || at < first_line).find(|&at| ends_line(at))
+    let mut quotes = text.match_indices(quote).skip(1).map(|(at, _)| at);
+    let on_first_line = quotes.clone().take_while(|&at| at < first_line).find(ends_line);
+    on_first_line.or_else(|| quotes.find(|&at| !text[..at].ends_with('\\')).filter(ends_line))
 }
 
 fn unescape_line_breaks(text: &str) -> String {
