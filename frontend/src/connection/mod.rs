@@ -1,0 +1,141 @@
+//! Keeps a socket to the server open, whatever the network does. It never gives up.
+
+mod session;
+mod socket;
+
+use chat_bridge_protocol::{ClientFrame, HEARTBEAT_SECONDS, ServerFrame, Welcome};
+use js_sys::{Date, Math};
+use leptos::{prelude::*, task::spawn_local};
+use socket::{Socket, SocketEvent};
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+    time::Duration,
+};
+
+const FIRST_RETRY_MS: u64 = 400;
+const LONGEST_RETRY_MS: u64 = 10_000;
+/// Two missed heartbeats, and some slack.
+const SILENCE_MS: f64 = HEARTBEAT_SECONDS as f64 * 2500.0;
+const SILENCE_CHECK: Duration = Duration::from_secs(2);
+
+pub enum Report {
+    /// A new socket is open. It follows no conversation yet.
+    Up(Welcome),
+    Frame(ServerFrame),
+    Down,
+}
+
+pub struct Connection {
+    report: Box<dyn Fn(Report)>,
+    socket: RefCell<Option<Socket>>,
+    token: RefCell<Option<String>>,
+    /// Counts attempts, so that the timer or reply of an abandoned one does nothing.
+    attempt: Cell<u32>,
+    failures: Cell<u32>,
+    /// By the wall clock, which unlike timers runs on while a laptop sleeps.
+    heard_at: Cell<f64>,
+}
+
+impl Connection {
+    pub fn start(report: impl Fn(Report) + 'static) -> Rc<Self> {
+        let connection = Rc::new(Self {
+            report: Box::new(report),
+            socket: RefCell::default(),
+            token: RefCell::default(),
+            attempt: Cell::default(),
+            failures: Cell::default(),
+            heard_at: Cell::default(),
+        });
+        connection.connect();
+
+        let this = connection.clone();
+        set_interval(move || this.check_silence(), SILENCE_CHECK);
+        let this = connection.clone();
+        // A socket from the earlier network may look open and deliver nothing.
+        window_event_listener_untyped("online", move |_| {
+            (this.report)(Report::Down);
+            this.connect();
+        });
+        let this = connection.clone();
+        window_event_listener_untyped("visibilitychange", move |_| {
+            this.check_silence();
+            if !document().hidden() && this.socket.borrow().is_none() {
+                this.connect();
+            }
+        });
+        connection
+    }
+
+    pub fn send(&self, frame: &ClientFrame) {
+        if let Some(socket) = &*self.socket.borrow() {
+            socket.send(frame);
+        }
+    }
+
+    /// Drops the socket and tries again after a pause that grows with each failure in a row.
+    pub fn retry_later(self: &Rc<Self>) {
+        let attempt = self.abandon();
+        (self.report)(Report::Down);
+        let failures = self.failures.replace(self.failures.get() + 1);
+        let longest = (FIRST_RETRY_MS << failures.min(8)).min(LONGEST_RETRY_MS);
+        // The jitter keeps every browser from coming back at once after a restart.
+        let pause = Duration::from_millis((longest as f64 * (0.5 + Math::random() / 2.0)) as u64);
+        let this = self.clone();
+        let connect = move || {
+            if this.attempt.get() == attempt {
+                this.connect();
+            }
+        };
+        set_timeout(connect, pause);
+    }
+
+    fn connect(self: &Rc<Self>) {
+        let attempt = self.abandon();
+        let this = self.clone();
+        spawn_local(async move {
+            let held = this.token.borrow().clone();
+            match session::greet(held).await {
+                _ if this.attempt.get() != attempt => {}
+                Some(welcome) => this.open_socket(welcome),
+                None => this.retry_later(),
+            }
+        });
+    }
+
+    fn open_socket(self: &Rc<Self>, welcome: Welcome) {
+        self.token.replace(welcome.token.clone());
+        self.heard_at.set(Date::now());
+        let this = self.clone();
+        let socket = Socket::connect(self.token.borrow().as_deref(), move |event| {
+            this.heard_at.set(Date::now());
+            match event {
+                SocketEvent::Open => (this.report)(Report::Up(welcome.clone())),
+                SocketEvent::Frame(frame) => {
+                    if matches!(frame, ServerFrame::Update { .. }) {
+                        this.failures.set(0);
+                    }
+                    (this.report)(Report::Frame(frame));
+                }
+                SocketEvent::Closed => this.retry_later(),
+            }
+        });
+        match socket {
+            Ok(socket) => drop(self.socket.replace(Some(socket))),
+            Err(_) => self.retry_later(),
+        }
+    }
+
+    fn check_silence(self: &Rc<Self>) {
+        if self.socket.borrow().is_some() && Date::now() - self.heard_at.get() > SILENCE_MS {
+            self.retry_later();
+        }
+    }
+
+    /// Ends the current attempt and gives the number of the next.
+    fn abandon(&self) -> u32 {
+        self.socket.take();
+        self.attempt.update(|attempt| attempt + 1);
+        self.attempt.get()
+    }
+}

@@ -1,0 +1,55 @@
+//! One WebSocket, which closes and falls silent when it is dropped.
+
+use chat_bridge_protocol::{ClientFrame, SUBPROTOCOL, ServerFrame};
+use leptos::prelude::window;
+use wasm_bindgen::{JsCast, JsValue, closure::Closure};
+use web_sys::{Event, MessageEvent, Url, WebSocket};
+
+pub enum SocketEvent {
+    Open,
+    Frame(ServerFrame),
+    Closed,
+}
+
+pub struct Socket {
+    socket: WebSocket,
+    _listener: Closure<dyn Fn(Event)>,
+}
+
+impl Socket {
+    pub fn connect(token: Option<&str>, report: impl Fn(SocketEvent) + 'static) -> Result<Self, JsValue> {
+        let url = Url::new_with_base("ws", &window().location().href()?)?;
+        url.set_protocol(if url.protocol() == "https:" { "wss:" } else { "ws:" });
+        let protocols: js_sys::Array = [SUBPROTOCOL].into_iter().chain(token).map(JsValue::from).collect();
+        let socket = WebSocket::new_with_str_sequence(&url.href(), &protocols)?;
+
+        let listener = Closure::<dyn Fn(Event)>::new(move |event: Event| match event.dyn_into::<MessageEvent>() {
+            Ok(message) => match serde_json::from_str(&message.data().as_string().unwrap_or_default()) {
+                Ok(frame) => report(SocketEvent::Frame(frame)),
+                Err(error) => web_sys::console::error_1(&format!("Chat Bridge: unreadable frame: {error}").into()),
+            },
+            Err(event) if event.type_() == "open" => report(SocketEvent::Open),
+            Err(_) => report(SocketEvent::Closed),
+        });
+        listen(&socket, Some(listener.as_ref().unchecked_ref()));
+        Ok(Self { socket, _listener: listener })
+    }
+
+    /// A frame that cannot be sent is dropped. `Closed` follows, and the state resends what matters.
+    pub fn send(&self, frame: &ClientFrame) {
+        let _ = self.socket.send_with_str(&serde_json::to_string(frame).expect("frames are plain data"));
+    }
+}
+
+impl Drop for Socket {
+    fn drop(&mut self) {
+        listen(&self.socket, None);
+        let _ = self.socket.close();
+    }
+}
+
+fn listen(socket: &WebSocket, listener: Option<&js_sys::Function>) {
+    socket.set_onopen(listener);
+    socket.set_onmessage(listener);
+    socket.set_onclose(listener);
+}

@@ -1,0 +1,16 @@
+//! The chat, as it runs in the browser. Imports point one way: `views`, `state`, `connection`, the protocol.
+
+mod connection;
+mod host;
+mod options;
+mod state;
+mod storage;
+mod strings;
+mod theme;
+mod views;
+
+fn main() {
+    let options = options::Options::read();
+    theme::apply(&options);
+    leptos::mount::mount_to_body(|| views::app(options));
+}

@@ -1,0 +1,237 @@
+//! Everything that the chat knows, and everything that the person can do to it.
+
+mod history;
+pub mod layout;
+mod outbox;
+
+use crate::{
+    connection::{Connection, Report},
+    storage::Stored,
+};
+use chat_bridge_protocol::{
+    ClientFrame, ConversationId, Event, Format, Position, Refusal, ServerFrame, TurnId, Welcome,
+};
+use history::History;
+use js_sys::Date;
+use leptos::prelude::*;
+use outbox::{Outbox, Outgoing};
+use std::rc::Rc;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Link {
+    /// The first attempt, or a change of conversation.
+    Opening,
+    Ready,
+    Lost,
+}
+
+#[derive(Clone, Copy)]
+pub struct Chat {
+    pub link: RwSignal<Link>,
+    pub welcome: RwSignal<Option<Welcome>>,
+    /// False until the server has said what the conversation holds.
+    pub loaded: RwSignal<bool>,
+    pub history: History,
+    pub outbox: Outbox,
+    pub draft: RwSignal<String>,
+    /// Why the server turned down the last thing that was asked of it.
+    pub refusal: RwSignal<Option<Refusal>>,
+    /// Fires when an answer that the person was waiting for has ended.
+    pub answered: Trigger,
+    /// Fires when the person does something whose result appears at the end.
+    pub acted: Trigger,
+    cursor: StoredValue<Cursor>,
+    connection: StoredValue<Option<Rc<Connection>>, LocalStorage>,
+}
+
+/// Where this tab is reading.
+#[derive(Default)]
+struct Cursor {
+    conversation: Option<ConversationId>,
+    position: Option<Position>,
+    /// New chat was pressed, and the server has not yet answered.
+    wants_new: bool,
+    /// The turn before which a page was last asked for.
+    older_than: Option<TurnId>,
+    /// The server's clock less ours, in milliseconds.
+    clock_offset: f64,
+}
+
+impl Chat {
+    pub fn start() -> Self {
+        let conversation = Stored::Conversation.get().map(ConversationId);
+        let chat = Self {
+            link: RwSignal::new(Link::Opening),
+            welcome: RwSignal::default(),
+            loaded: RwSignal::default(),
+            history: History::new(),
+            outbox: Outbox::restore(),
+            draft: RwSignal::new(Stored::Draft.get().unwrap_or_default()),
+            refusal: RwSignal::default(),
+            answered: Trigger::new(),
+            acted: Trigger::new(),
+            cursor: StoredValue::new(Cursor { conversation, ..Cursor::default() }),
+            connection: StoredValue::new_local(None),
+        };
+        chat.connection.set_value(Some(Connection::start(move |report| untrack(|| chat.hear(report)))));
+        chat
+    }
+
+    pub fn is_busy(self) -> bool {
+        !self.history.unfinished.read().is_empty()
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.history.turns.read().is_empty() && self.outbox.is_empty()
+    }
+
+    /// The server's clock, in Unix milliseconds.
+    pub fn now(self) -> u64 {
+        (Date::now() + self.cursor.read_value().clock_offset) as u64
+    }
+
+    pub fn set_draft(self, text: String) {
+        Stored::Draft.set(&text);
+        self.draft.set(text);
+    }
+
+    pub fn send_draft(self) {
+        let text = self.draft.get_untracked();
+        if !text.trim().is_empty() {
+            self.set_draft(String::new());
+            self.ask(text);
+        }
+    }
+
+    pub fn ask(self, text: String) {
+        self.refusal.set(None);
+        self.acted.notify();
+        let message = self.outbox.add(text);
+        if self.link.get_untracked() == Link::Ready {
+            self.deliver(message);
+        }
+    }
+
+    /// Ends a turn, running or waiting; without one, the oldest that has not ended.
+    pub fn stop(self, turn: Option<TurnId>) {
+        if let Some(turn) = turn.or_else(|| self.history.unfinished.read_untracked().first().copied()) {
+            self.send(&ClientFrame::Stop { turn: Some(turn) });
+        }
+    }
+
+    pub fn new_chat(self) {
+        // Newest first, or stopping one would start the next.
+        for turn in self.history.unfinished.get_untracked().into_iter().rev() {
+            self.stop(Some(turn));
+        }
+        self.refusal.set(None);
+        self.acted.notify();
+        self.cursor.write_value().wants_new = true;
+        self.link.set(Link::Opening);
+        self.open();
+    }
+
+    pub fn load_older(self) {
+        let Some(before) = self.history.turns.read_untracked().first().map(|turn| turn.id) else { return };
+        let is_possible = self.history.has_older.get_untracked() && self.link.get_untracked() == Link::Ready;
+        if is_possible && self.cursor.write_value().older_than.replace(before) != Some(before) {
+            self.send(&ClientFrame::Older { before });
+        }
+    }
+
+    fn hear(self, report: Report) {
+        match report {
+            Report::Up(welcome) => {
+                self.welcome.set(Some(welcome));
+                self.open();
+            }
+            Report::Down => self.link.set(Link::Lost),
+            Report::Frame(ServerFrame::Opened { conversation, now }) => self.opened(conversation, now),
+            Report::Frame(ServerFrame::Update { position, events }) => self.update(position, events),
+            Report::Frame(ServerFrame::Ack { id }) => drop(self.outbox.take(&id)),
+            Report::Frame(ServerFrame::Error { code, id: Some(id), .. }) => self.take_back(&id, code),
+            Report::Frame(ServerFrame::Error { code, id: None, .. }) => self.refused(code),
+            Report::Frame(ServerFrame::Ping) => {}
+        }
+    }
+
+    fn open(self) {
+        let cursor = self.cursor.read_value();
+        let new = cursor.wants_new;
+        let conversation = cursor.conversation.clone().filter(|_| !new);
+        let after = cursor.position.filter(|_| conversation.is_some());
+        self.send(&ClientFrame::Open { conversation, new, after, format: Format::Html });
+    }
+
+    fn opened(self, conversation: ConversationId, now: u64) {
+        Stored::Conversation.set(&conversation.0);
+        self.cursor.update_value(|cursor| {
+            *cursor = Cursor {
+                position: cursor.position.filter(|_| cursor.conversation.as_ref() == Some(&conversation)),
+                conversation: Some(conversation),
+                clock_offset: now as f64 - Date::now(),
+                ..Cursor::default()
+            }
+        });
+        self.link.set(Link::Ready);
+        for message in self.outbox.messages() {
+            self.deliver(message);
+        }
+    }
+
+    fn update(self, position: Position, events: Vec<Event>) {
+        let mut awaited = self.history.unfinished.get();
+        for event in &events {
+            match event {
+                Event::Asked { turn, id, .. } if self.outbox.take(id).is_some() => awaited.push(*turn),
+                Event::Reset => self.cursor.write_value().older_than = None,
+                _ => {}
+            }
+        }
+        if let Some(welcome) = &*self.welcome.read() {
+            self.history.apply(events, welcome);
+        }
+        self.cursor.write_value().position = Some(position);
+        if !self.loaded.get() {
+            self.loaded.set(true);
+        }
+        if awaited.into_iter().any(|turn| self.history.has_ended(turn)) {
+            self.answered.notify();
+        }
+    }
+
+    /// Handles the refusal of a frame that was not a message.
+    fn refused(self, code: Refusal) {
+        self.cursor.write_value().older_than = None;
+        if self.link.get() == Link::Ready {
+            self.refusal.set(Some(code));
+        } else if code == Refusal::NotFound && self.cursor.write_value().conversation.take().is_some() {
+            self.open();
+        } else if let Some(connection) = self.connection.get_value() {
+            connection.retry_later();
+        }
+    }
+
+    fn deliver(self, Outgoing { id, text }: Outgoing) {
+        // The server would close the socket on a frame far past its limit, and we would send it again for ever.
+        if self.welcome.read_untracked().as_ref().is_some_and(|welcome| text.len() > welcome.message_bytes as usize) {
+            self.take_back(&id, Refusal::MessageTooLong);
+        } else {
+            self.send(&ClientFrame::Message { text, id: Some(id) });
+        }
+    }
+
+    /// Returns a refused message to the composer, in front of whatever was typed since.
+    fn take_back(self, id: &str, code: Refusal) {
+        let Some(Outgoing { text, .. }) = self.outbox.take(id) else { return };
+        let draft = self.draft.get_untracked();
+        self.set_draft(if draft.is_empty() { text } else { format!("{text}\n\n{draft}") });
+        self.refusal.set(Some(code));
+    }
+
+    fn send(self, frame: &ClientFrame) {
+        if let Some(connection) = &*self.connection.read_value() {
+            connection.send(frame);
+        }
+    }
+}

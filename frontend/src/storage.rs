@@ -1,0 +1,46 @@
+//! The little that the browser keeps. Where storage is blocked or full, the chat works on without it.
+
+use leptos::prelude::window;
+use web_sys::Storage;
+
+#[derive(Clone, Copy)]
+pub enum Stored {
+    /// Names the visitor. All tabs share it; the others belong to one tab.
+    Token,
+    Conversation,
+    Draft,
+    Outbox,
+}
+
+impl Stored {
+    pub fn get(self) -> Option<String> {
+        self.area()?.get_item(&self.key()).ok()?
+    }
+
+    /// An empty value removes the entry, as does one that does not fit: an older value must not come back.
+    pub fn set(self, value: &str) {
+        let Some(area) = self.area() else { return };
+        if value.is_empty() || area.set_item(&self.key(), value).is_err() {
+            let _ = area.remove_item(&self.key());
+        }
+    }
+
+    fn area(self) -> Option<Storage> {
+        match self {
+            Self::Token => window().local_storage().ok()?,
+            _ => window().session_storage().ok()?,
+        }
+    }
+
+    /// Holds the base path, since several servers can share an origin behind a proxy.
+    fn key(self) -> String {
+        let name = match self {
+            Self::Token => "token",
+            Self::Conversation => "conversation",
+            Self::Draft => "draft",
+            Self::Outbox => "outbox",
+        };
+        let path = window().location().pathname().unwrap_or_default();
+        format!("chat-bridge{}/{name}", path.rsplit_once('/').map_or("", |(base, _)| base))
+    }
+}

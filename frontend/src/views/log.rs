@@ -1,0 +1,73 @@
+//! The scrolling conversation, or the welcome while there is none.
+
+use super::{
+    Focus,
+    icons::{self, icon},
+    scroll::Scroll,
+    turn,
+};
+use crate::{state::Chat, strings};
+use leptos::{html::Div, prelude::*};
+
+pub fn log(chat: Chat, greeting: Option<String>) -> impl IntoView {
+    let scroll = Scroll::new();
+    let viewport = NodeRef::<Div>::new();
+    viewport.on_load(move |viewport| scroll.watch(viewport.into()));
+    Effect::watch(move || chat.acted.track(), move |_, _, _| scroll.go_to_end(), false);
+    Effect::watch(move || scroll.near_start.track(), move |_, _, _| chat.load_older(), false);
+    let is_empty = Memo::new(move |_| chat.loaded.get() && chat.is_empty());
+    let history = chat.history;
+    view! {
+        <div class="conversation">
+            <div class="viewport" tabindex="0" role="log" aria-label=strings::CONVERSATION node_ref=viewport
+                on:scroll=move |_| scroll.on_scroll()
+            >
+                <div class="column">
+                    {move || is_empty.get().then(|| welcome(chat, greeting.clone()))}
+                    <button type="button" class="earlier" hidden=move || !history.has_older.get()
+                        on:click=move |_| chat.load_older()
+                    >
+                        {strings::EARLIER}
+                    </button>
+                    <For each=move || history.turns.get() key=|turn| turn.key children=move |model| turn::turn(chat, model) />
+                    <For
+                        each=move || chat.outbox.messages()
+                        key=|message| message.id.clone()
+                        children=|message| turn::unsent(message.text)
+                    />
+                </div>
+            </div>
+            <button type="button" class="to-latest" aria-label=strings::TO_LATEST title=strings::TO_LATEST
+                hidden=move || scroll.follows.get() on:click=move |_| scroll.go_to_end()
+            >
+                {icon(icons::DOWN)}
+            </button>
+        </div>
+    }
+}
+
+fn welcome(chat: Chat, greeting: Option<String>) -> impl IntoView {
+    let is_guide = chat.welcome.read().as_ref().is_some_and(|welcome| welcome.guide);
+    let focus: Focus = expect_context();
+    let starter = move |question: &'static str| {
+        let ask = move |_| {
+            chat.ask(question.into());
+            focus.composer();
+        };
+        view! { <button type="button" on:click=ask>{question} {icon(icons::CHEVRON)}</button> }
+    };
+    let guide = is_guide.then(|| {
+        view! {
+            <p>{strings::GUIDE_TEXT}</p>
+            <div class="starters">{strings::GUIDE_QUESTIONS.map(starter)}</div>
+        }
+    });
+    view! {
+        <div class="welcome">
+            <span class="avatar">{icon(icons::CHAT)}</span>
+            <h2>{if is_guide { strings::GUIDE_HEADING } else { strings::GREETING }}</h2>
+            {greeting.map(|text| view! { <p dir="auto">{text}</p> })}
+            {guide}
+        </div>
+    }
+}

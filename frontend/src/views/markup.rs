@@ -1,0 +1,141 @@
+//! Keeps an element's contents equal to HTML whose end keeps being rewritten, at the cost of the change alone.
+//!
+//! This is no general HTML parser. It relies on what the server promises: tags are balanced, void tags end in `/>`,
+//! attribute values are in double quotes, and `<`, `>`, `"` and `&` are escaped everywhere else.
+
+use leptos::prelude::document;
+use wasm_bindgen::JsValue;
+use web_sys::{Element, Text};
+
+/// `&amp;` comes last, or `&amp;lt;` would be decoded twice.
+const ENTITIES: [(&str, &str); 6] =
+    [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&#39;", "'"), ("&#x27;", "'"), ("&amp;", "&")];
+const LONGEST_ENTITY: usize = "&quot;".len();
+
+pub struct Markup {
+    root: Element,
+    /// Every tag and run of text that has been drawn, in order and without gaps.
+    tokens: Vec<Token>,
+    /// The elements that are open after the last token, outermost first.
+    open: Vec<Element>,
+}
+
+struct Token {
+    start: usize,
+    end: usize,
+    kind: Kind,
+}
+
+enum Kind {
+    Text(Text),
+    Open,
+    Void(Element),
+    Close(Option<Element>),
+}
+
+impl Markup {
+    pub fn new(root: Element) -> Self {
+        Self { root, tokens: Vec::new(), open: Vec::new() }
+    }
+
+    /// Draws `html`, whose first `keep` bytes are as at the last call. Nodes that come from those stay in place.
+    pub fn patch(&mut self, html: &str, keep: usize) -> Result<(), JsValue> {
+        let keep = html.floor_char_boundary(keep);
+        self.undo_after(keep);
+        self.continue_text(html, keep)?;
+        let mut start = self.tokens.last().map_or(0, |token| token.end);
+        while start < html.len() {
+            let (end, kind) = if html[start..].starts_with('<') {
+                let Some(length) = html[start..].find('>') else { break };
+                (start + length + 1, self.draw_tag(&html[start + 1..start + length])?)
+            } else {
+                let end = end_of_text(html, start);
+                let text = document().create_text_node(&decode(&html[start..end]));
+                self.parent().append_child(&text)?;
+                (end, Kind::Text(text))
+            };
+            self.tokens.push(Token { start, end, kind });
+            start = end;
+        }
+        Ok(())
+    }
+
+    /// Takes back every token that reaches past `keep`, except text that begins before it.
+    fn undo_after(&mut self, keep: usize) {
+        let is_stale = |token: &mut Token| match token.kind {
+            Kind::Text(_) => token.start >= keep,
+            _ => token.end > keep,
+        };
+        while let Some(token) = self.tokens.pop_if(is_stale) {
+            match token.kind {
+                Kind::Text(text) => text.remove(),
+                Kind::Void(element) => element.remove(),
+                Kind::Open => self.open.pop().iter().for_each(Element::remove),
+                Kind::Close(element) => self.open.extend(element),
+            }
+        }
+    }
+
+    /// Rewrites only the end of the text node at the cut, so that a selection in it survives.
+    fn continue_text(&mut self, html: &str, keep: usize) -> Result<(), JsValue> {
+        let Some(Token { start, end, kind: Kind::Text(text) }) = self.tokens.last_mut() else { return Ok(()) };
+        let mut cut = *end;
+        if keep < *end {
+            cut = *start + before_cut_entity(&html[*start..keep]);
+            text.delete_data(decode(&html[*start..cut]).encode_utf16().count() as u32, u32::MAX)?;
+        }
+        *end = end_of_text(html, cut);
+        if *end > cut {
+            text.append_data(&decode(&html[cut..*end]))?;
+        }
+        Ok(())
+    }
+
+    /// Takes what stands between `<` and `>`.
+    fn draw_tag(&mut self, tag: &str) -> Result<Kind, JsValue> {
+        if tag.starts_with('/') {
+            return Ok(Kind::Close(self.open.pop()));
+        }
+        let (name, mut attributes) = tag.split_at(tag.find([' ', '/']).unwrap_or(tag.len()));
+        let element = document().create_element(name)?;
+        loop {
+            attributes = attributes.trim_start_matches([' ', '/']);
+            let (name, rest) = attributes.split_at(attributes.find([' ', '=', '/']).unwrap_or(attributes.len()));
+            if name.is_empty() {
+                break;
+            }
+            let (value, rest) = rest.strip_prefix("=\"").and_then(|rest| rest.split_once('"')).unwrap_or(("", rest));
+            element.set_attribute(name, &decode(value))?;
+            attributes = rest;
+        }
+        self.parent().append_child(&element)?;
+        if tag.ends_with('/') {
+            return Ok(Kind::Void(element));
+        }
+        self.open.push(element);
+        Ok(Kind::Open)
+    }
+
+    fn parent(&self) -> &Element {
+        self.open.last().unwrap_or(&self.root)
+    }
+}
+
+fn end_of_text(html: &str, from: usize) -> usize {
+    html[from..].find('<').map_or(html.len(), |length| from + length)
+}
+
+/// The length of `text` without an entity that its end cuts in two.
+fn before_cut_entity(text: &str) -> usize {
+    match text.bytes().enumerate().rev().take(LONGEST_ENTITY).find(|(_, byte)| matches!(byte, b'&' | b';')) {
+        Some((at, b'&')) => at,
+        _ => text.len(),
+    }
+}
+
+fn decode(text: &str) -> std::borrow::Cow<'_, str> {
+    if !text.contains('&') {
+        return text.into();
+    }
+    ENTITIES.iter().fold(text.to_owned(), |text, (entity, letter)| text.replace(entity, letter)).into()
+}

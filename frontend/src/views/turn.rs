@@ -1,0 +1,137 @@
+//! One turn: the question, the parts of the answer, and how it stands or ended.
+
+use super::{
+    Focus, code_in_small_print,
+    icons::{self, icon},
+    markup::Markup,
+    tools,
+};
+use crate::{
+    state::{
+        Chat, Link,
+        layout::{Activity, Item, ItemKey, Page, TurnModel},
+    },
+    strings,
+};
+use chat_bridge_protocol::{Outcome, PartId, TurnId, TurnState};
+use leptos::{html::Div, prelude::*};
+
+pub fn turn(chat: Chat, model: TurnModel) -> AnyView {
+    let TurnModel { id, question: text, state, activity, pages, .. } = model;
+    let (state, activity) = (RwSignal::from(state), RwSignal::from(activity));
+    let page = move |page: Page| {
+        let item = move |((part, _), content): (ItemKey, Item)| item(chat, id, part, content);
+        view! { <div><For each=move || page.items.get() key=|(key, _)| *key children=item /></div> }
+    };
+    let asked = text.clone();
+    let standing = move || match state.get() {
+        TurnState::Ended(outcome) => ending(chat, id, outcome, asked.clone()),
+        state => waiting(chat, id, state, activity),
+    };
+    view! {
+        <article
+            class="turn"
+            class:writing=move || activity.get() == Activity::Writing
+            aria-busy=move || if state.get().is_ended() { "false" } else { "true" }
+        >
+            {question(text)}
+            <div class="answer">
+                <h2 class="unseen">{strings::ANSWER}</h2>
+                <For each=move || pages.get() key=|page| page.number children=page />
+                {standing}
+            </div>
+        </article>
+    }
+    .into_any()
+}
+
+/// A message that the server has not yet acknowledged.
+pub fn unsent(text: String) -> impl IntoView {
+    view! { <article class="turn unsent">{question(text)} <p class="progress">{strings::SENDING}</p></article> }
+}
+
+fn question(text: String) -> impl IntoView {
+    view! { <h2 class="unseen">{strings::YOU_SAID}</h2><p class="question" dir="auto">{text}</p> }
+}
+
+fn item(chat: Chat, turn: TurnId, part: PartId, item: Item) -> AnyView {
+    match item {
+        Item::Text(unchanged) => text(chat, turn, part, unchanged),
+        Item::Call(call) => tools::call_row(chat, call),
+        Item::Status(status) => tools::status_line(chat, status),
+        Item::Trace(trace) => tools::trace_block(chat, trace),
+        Item::Notice(notice) => {
+            view! { <p class="notice">{icon(icons::INFO)} {strings::notice(&notice)}</p> }.into_any()
+        }
+    }
+}
+
+fn text(chat: Chat, turn: TurnId, part: PartId, unchanged: ArcRwSignal<usize>) -> AnyView {
+    let element = NodeRef::<Div>::new();
+    Effect::new(move |markup: Option<Option<Markup>>| {
+        let keep = unchanged.get();
+        let mut markup = markup.flatten().or_else(|| Some(Markup::new(element.get()?.into())))?;
+        chat.history.with_html(turn, part, |html| {
+            if let Err(error) = markup.patch(html, keep) {
+                web_sys::console::error_2(&"Chat Bridge: cannot draw an answer:".into(), &error);
+            }
+            *unchanged.write_untracked() = html.len();
+        });
+        Some(markup)
+    });
+    view! { <div class="text" node_ref=element></div> }.into_any()
+}
+
+fn waiting(chat: Chat, turn: TurnId, state: TurnState, activity: RwSignal<Activity>) -> AnyView {
+    let focus: Focus = expect_context();
+    if state == TurnState::Queued {
+        let withdraw = move |_| {
+            chat.stop(Some(turn));
+            focus.composer();
+        };
+        return view! {
+            <p class="progress queued">
+                {strings::waiting(state)}
+                <button type="button" disabled=move || chat.link.get() != Link::Ready on:click=withdraw>
+                    {strings::WITHDRAW}
+                </button>
+            </p>
+        }
+        .into_any();
+    }
+    // The dots rest while text arrives: an animation would have the browser draw every frame of a long answer.
+    let is_still = move || state == TurnState::Working && activity.get() != Activity::Nothing;
+    view! {
+        <p class="progress" class:still=is_still class:starting=state == TurnState::Starting>
+            <span class="dots" role="img" aria-label=strings::WORKING><i></i><i></i><i></i></span>
+            <span>{strings::waiting(state)}</span>
+        </p>
+    }
+    .into_any()
+}
+
+fn ending(chat: Chat, turn: TurnId, outcome: Outcome, asked: String) -> AnyView {
+    let Some(words) = strings::outcome(outcome) else { return ().into_any() };
+    if matches!(outcome, Outcome::Stopped | Outcome::Cut | Outcome::Declined) {
+        return view! { <p class="notice ending">{icon(icons::INFO)} {words}</p> }.into_any();
+    }
+    let code = match outcome {
+        Outcome::Failed(code) => Some(code_in_small_print(code)),
+        _ => None,
+    };
+    let is_last =
+        move || chat.outbox.is_empty() && chat.history.turns.read().last().is_some_and(|last| last.id == turn);
+    let focus: Focus = expect_context();
+    let retry = move |_| {
+        chat.ask(asked.clone());
+        focus.composer();
+    };
+    view! {
+        <div class="problem ending">
+            {icon(icons::ALERT)}
+            <p>{words} {code}</p>
+            <button type="button" hidden=move || !is_last() on:click=retry>{icon(icons::AGAIN)} {strings::RETRY}</button>
+        </div>
+    }
+    .into_any()
+}
