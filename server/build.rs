@@ -1,0 +1,116 @@
+//! Builds what the browser downloads into `$OUT_DIR/site`, from where `web::assets` embeds it.
+
+use anyhow::{Context, Result, ensure};
+use std::{
+    collections::BTreeMap,
+    env, fs,
+    hash::{DefaultHasher, Hash, Hasher},
+    io::Write,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+const TARGET: &str = "wasm32-unknown-unknown";
+const FRONTEND: &str = "chat-bridge-frontend";
+const INPUTS: [&str; 6] = ["frontend", "server/protocol", "widget", "public/assets", "Cargo.toml", "Cargo.lock"];
+/// These describe the outer build, which is for another target and may be a Clippy run.
+const OUTER_SETTINGS: [&str; 4] = ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CLIPPY_ARGS"];
+
+/// Contents by file name.
+type Files = BTreeMap<String, Vec<u8>>;
+
+fn main() -> Result<()> {
+    let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("..");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    for input in INPUTS {
+        println!("cargo::rerun-if-changed={}", root.join(input).display());
+    }
+
+    let mut assets = bind(&compile(&root, &out)?, &out.join("bound"))?;
+    assets.extend(read_folder(&root.join("public/assets"))?);
+    // One folder named for all contents lets the files name each other without rewriting.
+    let mut hasher = DefaultHasher::new();
+    assets.hash(&mut hasher);
+    let folder = format!("assets/{:016x}", hasher.finish());
+    println!("cargo::rustc-env=ASSETS_FOLDER={folder}");
+
+    let site = out.join("site");
+    make_empty(&site)?;
+    fs::create_dir_all(site.join(&folder))?;
+    for (name, content) in &assets {
+        publish(&site.join(&folder).join(name), content)?;
+    }
+    let loader = fs::read_to_string(root.join("widget/widget.js"))?;
+    let loader = minifier::js::minify(&loader).map_err(anyhow::Error::msg).context("cannot minify widget.js")?;
+    publish(&site.join("widget.js"), loader.to_string().as_bytes())
+}
+
+/// Compiles the frontend and gives the path of its WebAssembly module.
+fn compile(root: &Path, out: &Path) -> Result<PathBuf> {
+    let libraries = Command::new(env::var("RUSTC")?).args(["--print", "target-libdir", "--target", TARGET]).output()?;
+    ensure!(
+        Path::new(String::from_utf8(libraries.stdout)?.trim()).is_dir(),
+        "the chat is built for WebAssembly, and that target is missing. Run: rustup target add {TARGET}"
+    );
+
+    // The outer cargo holds the lock on its own folder. This one is beside it, so that `check`, `build` and
+    // `build --release` share one frontend.
+    let target_dir = out.ancestors().nth(4).context("OUT_DIR is not inside a target folder")?.join("frontend");
+    let mut cargo = Command::new(env::var("CARGO")?);
+    cargo.current_dir(root).args(["build", "--package", FRONTEND, "--profile", "wasm", "--target", TARGET]);
+    cargo.arg("--target-dir").arg(&target_dir).env("CARGO_BUILD_BUILD_DIR", &target_dir);
+    for name in OUTER_SETTINGS {
+        cargo.env_remove(name);
+    }
+    ensure!(cargo.status().context("cannot run cargo")?.success(), "the frontend did not compile");
+    Ok(target_dir.join(TARGET).join("wasm").join(FRONTEND).with_extension("wasm"))
+}
+
+/// Makes `chat.js` and `chat_bg.wasm`.
+fn bind(module: &Path, folder: &Path) -> Result<Files> {
+    make_empty(folder)?;
+    wasm_bindgen_cli_support::Bindgen::new()
+        .input_path(module)
+        .out_name("chat")
+        .web(true)?
+        .typescript(false)
+        .omit_default_module_path(false)
+        .remove_name_section(true)
+        .remove_producers_section(true)
+        .generate(folder)?;
+    read_folder(folder)
+}
+
+fn read_folder(folder: &Path) -> Result<Files> {
+    let mut files = Files::new();
+    for entry in fs::read_dir(folder).with_context(|| format!("cannot list {}", folder.display()))? {
+        let entry = entry?;
+        if entry.file_type()?.is_file() {
+            files.insert(entry.file_name().to_string_lossy().into_owned(), fs::read(entry.path())?);
+        }
+    }
+    Ok(files)
+}
+
+fn make_empty(folder: &Path) -> Result<()> {
+    if folder.exists() {
+        fs::remove_dir_all(folder)?;
+    }
+    Ok(fs::create_dir_all(folder)?)
+}
+
+/// Writes a file with its `.gz` and `.br` twins. Browsers ask for brotli only over https.
+fn publish(path: &Path, content: &[u8]) -> Result<()> {
+    fs::write(path, content)?;
+
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
+    gzip.write_all(content)?;
+    fs::write(path.with_added_extension("gz"), gzip.finish()?)?;
+
+    // Build scripts are not optimised, so the best quality takes many seconds.
+    let quality = if env::var("PROFILE")? == "release" { 11 } else { 2 };
+    let mut brotli = Vec::new();
+    let settings = brotli::enc::BrotliEncoderParams { quality, ..Default::default() };
+    brotli::BrotliCompress(&mut &*content, &mut brotli, &settings)?;
+    Ok(fs::write(path.with_added_extension("br"), brotli)?)
+}
