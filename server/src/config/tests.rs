@@ -223,10 +223,12 @@ fn the_published_schema_is_current() {
 /// Allows for what the reader does with every key: a number or boolean may be a string such as `{env:PORT}`, and an
 /// empty default stands for one that is worked out later.
 fn loosen(schema: &mut schemars::Schema) {
-    if let Some(kind) = schema.get_mut("type")
-        && matches!(kind.as_str(), Some("integer" | "number" | "boolean"))
-    {
-        *kind = serde_json::json!([kind.take(), "string"]);
+    if let Some(kind) = schema.get_mut("type") {
+        let mut kinds = kind.as_array().cloned().unwrap_or_else(|| vec![kind.clone()]);
+        if matches!(kinds[0].as_str(), Some("integer" | "number" | "boolean")) {
+            kinds.push("string".into());
+            *kind = kinds.into();
+        }
     }
     if schema.get("default").is_some_and(|default| default.is_null() || default == "") {
         schema.remove("default");

@@ -3,7 +3,7 @@
 //! The parser cannot be paused. To resume inside a block, it is given a prelude: a few made-up lines that open the
 //! same quotes, lists, table or fence as are open at the cut. The prelude's own events are then skipped.
 
-use super::Spanned;
+use super::{Spanned, html::MAX_DEPTH};
 use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
 
 /// The end of the text stays open by this much, since what follows may still close its emphasis or change its kind.
@@ -73,7 +73,8 @@ pub fn find(events: &mut Vec<Spanned>, text: &str, first: usize) -> Option<Cut> 
     for (index, event) in events.iter().enumerate().take(last + 1) {
         if index > first
             && event.1.start <= limit
-            && let Some(offset) = offset_before(event, &open, text)
+            && open.len() < MAX_DEPTH
+            && let Some(offset) = offset_before(event, &open, text).filter(|&offset| offset > start)
         {
             *(if open.is_empty() { &mut between } else { &mut inside }) = Some((index, offset));
         }

@@ -5,7 +5,7 @@ use pulldown_cmark::{Alignment, CodeBlockKind, Event, Tag, TagEnd};
 use std::mem::take;
 
 /// Quotes, lists and emphasis nested deeper than this lose their tags, since browsers give up on very deep trees.
-const MAX_DEPTH: usize = 64;
+pub const MAX_DEPTH: usize = 64;
 /// Lines of code in one element. A browser lays out only the last such element as the code grows.
 const LINES_IN_GROUP: usize = 50;
 

@@ -61,6 +61,9 @@ struct Frozen {
 impl Stream {
     /// Adds text, and says how the HTML changed. Markup that is only half written is held back or shown as if closed.
     pub fn push(&mut self, more: &str) -> Option<Splice> {
+        if more.is_empty() {
+            return None;
+        }
         self.source.push_str(more);
         let start = self.frozen.html_bytes;
         let html = self.frozen.render_rest(&self.source);

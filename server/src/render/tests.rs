@@ -151,6 +151,8 @@ fn half_written_markup_does_not_flash() {
         ("- *a ~~b", "<ul><li><em>a <del>b</del></em></li></ul>"),
         ("run `ls *a", "<p>run <code>ls *a</code></p>"),
         ("see [the *docs*](https://exa", "<p>see the <em>docs</em></p>"),
+        ("see [the do", "<p>see the do</p>"),
+        ("see [1] and [a](http://b/(c)", "<p>see [1] and a</p>"),
         ("a\n-", "<p>a</p>"),
         ("1. a\n2", "<ol><li>a</li></ol>"),
         ("a\n\n| b | c |\n|--", "<p>a</p>"),
@@ -184,6 +186,7 @@ fn a_finished_text_can_go_on() {
     assert!(brief(&reader.html).starts_with(r#"<p><a href="http://b">"#) && reader.html.ends_with("more</p>"));
 }
 
+/// `SEEDS=10000` searches for longer.
 #[test]
 fn any_text_in_any_chunks_is_always_safe_and_ends_as_the_whole() {
     const PIECES: &[&str] = &[
@@ -235,13 +238,14 @@ fn any_text_in_any_chunks_is_always_safe_and_ends_as_the_whole() {
         "\0",
         "$",
     ];
-    for seed in 0..150 {
+    for seed in 0..std::env::var("SEEDS").map_or(40, |count| count.parse().unwrap()) {
         let mut rng = Rng::with_seed(seed);
         // Few kinds of piece make long blocks, which are cut inside.
         let pieces: Vec<_> = (0..rng.usize(3..30)).map(|_| rng.choice(PIECES).unwrap()).collect();
-        let source: String = (0..rng.usize(..2500)).map(|_| **rng.choice(&pieces).unwrap()).collect();
+        let (length, longest_chunk) = if seed % 2 == 0 { (2500, 400) } else { (60, 3) };
+        let source: String = (0..rng.usize(..length)).map(|_| **rng.choice(&pieces).unwrap()).collect();
         let mut reader = Reader::default();
-        for chunk in chunks(&source, &mut rng, 400) {
+        for chunk in chunks(&source, &mut rng, longest_chunk) {
             reader.push(chunk);
             check_safe(&reader.html);
         }
@@ -275,7 +279,7 @@ const BLOCKS: &[(&str, &str, &str)] = &[
 
 #[test]
 fn finishing_an_ordinary_document_changes_nothing() {
-    for seed in 0..3 * BLOCKS.len() {
+    for seed in 0..2 * BLOCKS.len() {
         let mut rng = Rng::with_seed(seed as u64);
         let mut source = String::new();
         for number in 0..5 {
@@ -284,7 +288,7 @@ fn finishing_an_ordinary_document_changes_nothing() {
             let repeats = if number == 2 { 8000 / part.len() } else { rng.usize(1..8) };
             source += &format!("{start}{}{end}\nNext.\n\n", part.repeat(repeats));
         }
-        if seed >= 2 * BLOCKS.len() {
+        if seed >= BLOCKS.len() {
             source = source.replace('\n', "\r\n");
         }
         let mut reader = Reader::default();

@@ -6,6 +6,7 @@ use super::{
     cut::{self, is_span, line_start},
 };
 use pulldown_cmark::{Event, Tag, TagEnd};
+use std::ops::Range;
 
 /// More than this is shown as it is, so that text never seems to stall. It must not reach into frozen text.
 const MAX_HELD_BYTES: usize = cut::MARGIN / 2;
@@ -41,62 +42,70 @@ fn table_header(text: &str, last: usize) -> Option<usize> {
 }
 
 /// The events, with emphasis, code or a link that is still open on the last line treated as if it closed at the end.
-/// Elements are left open for the writer to close.
 pub fn as_if_closed<'a>(events: &[Spanned<'a>], text: &'a str) -> Vec<Event<'a>> {
-    let ends_block = |event: &Event| matches!(event, Event::End(tag) if !is_span(*tag));
-    let end = events.iter().rposition(|(event, _)| !ends_block(event) && !is_empty_cell(event)).map_or(0, |at| at + 1);
-    let line = line_start(text, text.len());
-    let is_prose = !matches!(events.get(end), None | Some((Event::End(TagEnd::CodeBlock | TagEnd::HtmlBlock), _)));
-    let in_last_span = |(event, range): &&Spanned| match event {
-        Event::Start(tag) => is_span(tag.to_end()) && range.start >= line,
-        other => !ends_block(other) && range.start >= line,
-    };
-    let start = end - events[..end].iter().rev().take_while(in_last_span).count();
+    let prose = last_prose(events, text);
     let plain = |events: &[Spanned<'a>]| events.iter().map(|(event, _)| event.clone()).collect::<Vec<_>>();
-    if !is_prose || start == end {
-        return plain(events);
-    }
+    [plain(&events[..prose.start]), close_spans(&events[prose.clone()], text), plain(&events[prose.end..])].concat()
+}
 
-    let mut shown = plain(&events[..start]);
-    let (mut depth, mut opened, mut hidden_to) = (0, 0, 0);
-    let mut bracket = None;
-    for (event, range) in &events[start..end] {
+/// The inline events of the last line, unless that is code or raw HTML.
+fn last_prose(events: &[Spanned], text: &str) -> Range<usize> {
+    let is_inline = |event: &Event| match event {
+        Event::Start(tag) => is_span(tag.to_end()),
+        Event::End(tag) => is_span(*tag),
+        _ => true,
+    };
+    // Blocks close after it, and the parser fills up a half-written table row with empty cells.
+    let end = events.iter().rposition(|(event, _)| is_inline(event)).map_or(0, |last| last + 1);
+    if matches!(events.get(end), Some((Event::End(TagEnd::CodeBlock | TagEnd::HtmlBlock), _))) {
+        return end..end;
+    }
+    let line = line_start(text, text.len());
+    end - events[..end].iter().rev().take_while(|(event, range)| is_inline(event) && range.start >= line).count()..end
+}
+
+/// The parser gives each mark that it could not pair as a text of its own.
+fn close_spans<'a>(events: &[Spanned<'a>], text: &'a str) -> Vec<Event<'a>> {
+    let (mut shown, mut closings) = (Vec::new(), Vec::new());
+    let (mut depth, mut hidden) = (0, 0..0);
+    let mut label_end = text.len();
+    for (event, range) in events {
+        let (before, rest) = text.split_at(range.start);
         match event {
+            _ if depth == 0 && range.start >= label_end => break,
             Event::Start(_) => depth += 1,
             Event::End(_) => depth -= 1,
-            Event::Text(_) if range.end <= hidden_to => continue,
-            Event::Text(content) if depth == 0 && **content == text[range.clone()] => {
-                let (before, rest) = text.split_at(range.start);
-                if before.ends_with('\\') || rest.len() > MAX_HELD_BYTES {
-                } else if rest.starts_with('`') {
-                    shown.push(Event::Code(rest.trim_start_matches('`').into()));
+            Event::Text(_) if hidden.contains(&range.start) => continue,
+            Event::Text(content) if depth == 0 && rest.len() <= MAX_HELD_BYTES && !before.ends_with('\\') => {
+                if rest.starts_with('`') {
+                    shown.push(Event::Code(text[range.start..label_end].trim_start_matches('`').into()));
                     break;
                 } else if let Some((tag, marks)) = emphasis(before, rest) {
+                    closings.push(Event::End(tag.to_end()));
                     shown.push(Event::Start(tag));
-                    (opened, hidden_to) = (opened + 1, range.start + marks);
+                    hidden = range.start..range.start + marks;
                     continue;
-                } else if &**content == "[" || &**content == "![" {
-                    bracket = Some(shown.len());
-                } else if rest.starts_with("](")
-                    && !rest.contains(')')
-                    && let Some(bracket) = bracket
-                {
-                    shown.remove(bracket);
-                    break;
+                } else if let Some(length) = link_label(before, content, &text[range.end..]) {
+                    label_end = range.end + length;
+                    continue;
                 }
             }
             _ => {}
         }
         shown.push(event.clone());
     }
-    shown.extend(std::iter::repeat_n(Event::End(TagEnd::Emphasis), opened));
-    shown.extend(plain(&events[end..]));
+    shown.extend(closings.into_iter().rev());
     shown
 }
 
-/// The parser fills up a half-written table row with cells.
-fn is_empty_cell(event: &Event) -> bool {
-    matches!(event, Event::Start(Tag::TableCell))
+/// The length of the label that follows `mark`, if that opens a link which is not complete yet.
+fn link_label(before: &str, mark: &str, after: &str) -> Option<usize> {
+    if !matches!(mark, "[" | "![") || before.ends_with(|c: char| c.is_ascii_alphanumeric() || "])".contains(c)) {
+        return None;
+    }
+    let (label, target) = after.split_once(']').unwrap_or((after, ""));
+    let is_open = target.starts_with('(') && target.matches('(').count() > target.matches(')').count();
+    (target.is_empty() || is_open).then_some(label.len())
 }
 
 /// The emphasis that `rest` opens, and the number of its marks. Underscores are left alone: they are mostly in names.
