@@ -47,7 +47,7 @@
         : ":host{all:initial!important;display:contents!important}" +
           `div,button{position:fixed;z-index:2147483647;${side}:20px;` +
           "box-shadow:0 0 0 1px #8883,0 8px 32px #0003;transition:opacity .15s,translate .15s,scale .15s}" +
-          "div{bottom:88px;width:400px;height:min(680px,100% - 108px);border-radius:16px}" +
+          "div{bottom:88px;width:400px;height:min(640px,100% - 108px);border-radius:16px}" +
           "[hidden]{visibility:hidden;opacity:0;translate:0 8px}" +
           "button{bottom:20px;width:56px;height:56px;padding:0;border:0;border-radius:50%;cursor:pointer;" +
           "background:var(--c);outline-offset:3px}button:hover{scale:1.06}" +

@@ -91,7 +91,7 @@ pub fn notice(notice: &Notice) -> String {
                 (ToolKind::Search, _) => "run a search".into(),
                 (ToolKind::Execute, _) => "run a command".into(),
                 (ToolKind::Fetch, _) => "open a web page".into(),
-                (_, Some(name)) => format!("use “{}”", humanise(name)),
+                (_, Some(name)) => format!("use {}", humanise(name)),
                 (_, None) => "use a tool".into(),
             };
             format!("The assistant asked to {wish}, which is not allowed here.")
@@ -119,7 +119,7 @@ pub fn tool_action(kind: ToolKind, name: Option<&str>, state: ToolState) -> Stri
     }
 }
 
-/// `weather_get_forecast` and `weatherGetForecast` both become `weather get forecast`.
+/// `weather_get_forecast` and `weatherGetForecast` both become “Weather get forecast”, with the quotes.
 fn humanise(name: &str) -> String {
     let mut spaced = String::new();
     for letter in name.chars() {
@@ -129,7 +129,11 @@ fn humanise(name: &str) -> String {
         spaced.push(letter);
     }
     let words: Vec<_> = spaced.split(['_', '-', '.', ' ']).filter(|word| !word.is_empty()).collect();
-    words.join(" ").to_ascii_lowercase()
+    let mut phrase = words.join(" ").to_ascii_lowercase();
+    if let Some(first) = phrase.get_mut(..1) {
+        first.make_ascii_uppercase();
+    }
+    format!("“{phrase}”")
 }
 
 pub fn tool_state(state: ToolState) -> &'static str {
@@ -157,6 +161,10 @@ pub fn duration(milliseconds: u64) -> String {
 pub fn steps_finished(finished: usize, unsuccessful: usize) -> String {
     let steps = if finished == 1 { "1 step finished".into() } else { format!("{finished} steps finished") };
     if unsuccessful == 0 { steps } else { format!("{steps}, {unsuccessful} without success") }
+}
+
+pub fn finished_so_far(finished: usize) -> String {
+    format!("{finished} finished")
 }
 
 pub fn trace_part(part: usize, parts: usize) -> String {

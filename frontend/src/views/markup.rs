@@ -8,8 +8,7 @@ use wasm_bindgen::JsValue;
 use web_sys::{Element, Text};
 
 /// `&amp;` comes last, or `&amp;lt;` would be decoded twice.
-const ENTITIES: [(&str, &str); 6] =
-    [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&#39;", "'"), ("&#x27;", "'"), ("&amp;", "&")];
+const ENTITIES: [(&str, &str); 4] = [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&amp;", "&")];
 const LONGEST_ENTITY: usize = "&quot;".len();
 
 pub struct Markup {

@@ -80,19 +80,17 @@ fn call_line(chat: Chat, call: RwSignal<Tool>) -> impl IntoView {
 }
 
 pub fn status_line(chat: Chat, Status { current, tally }: Status) -> AnyView {
+    let tally = RwSignal::from(tally);
     let line = move || {
-        let tally = tally.clone();
-        match current.get() {
-            Some(call) => {
-                let count = move || Some(tally.get()).filter(|tally| tally.finished > 0).map(finished);
-                view! { {call_line(chat, call.into())} <span class="count">{count}</span> }.into_any()
-            }
-            None => {
-                view! { {icon(icons::STEPS)} <span class="action">{move || finished(tally.get())}</span> }.into_any()
-            }
-        }
+        let Some(call) = current.get() else {
+            let summary = move || finished(tally.get());
+            return view! { <div class="line">{icon(icons::STEPS)} <span class="action">{summary}</span></div> }
+                .into_any();
+        };
+        let count = move || Some(tally.get().finished).filter(|count| *count > 0).map(strings::finished_so_far);
+        view! { {call_row(chat, call)} <span class="count">{count}</span> }.into_any()
     };
-    view! { <div class="tool-status"><div class="line">{line}</div></div> }.into_any()
+    view! { <div class="tool-status">{line}</div> }.into_any()
 }
 
 pub fn trace_block(chat: Chat, Trace { number, blocks, calls, tally }: Trace) -> AnyView {
