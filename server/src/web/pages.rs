@@ -1,6 +1,9 @@
 //! The pages: the chat, its frame, and the demos. Every URL in them is relative, so a sub-path needs no setting.
 
-use super::assets;
+use super::{
+    assets,
+    guard::{host, is_own_origin},
+};
 use crate::config::{Config, Web};
 use axum::{
     Router,
@@ -63,11 +66,6 @@ impl Pages {
         self.web.allowed_origins.iter().any(|allowed| allowed == "*" || allowed == origin)
     }
 
-    fn is_own(&self, origin: &str, request: &HeaderMap) -> bool {
-        origin.split_once("://").is_some_and(|(_, authority)| authority == host(request))
-            || self.web.public_url.as_ref().is_some_and(|url| url.origin().ascii_serialization() == origin)
-    }
-
     fn base_url(&self, request: &HeaderMap) -> String {
         self.web.public_url.as_ref().map_or_else(|| format!("http://{}", host(request)), Url::to_string)
     }
@@ -85,7 +83,7 @@ struct Embedder {
 /// `frame-ancestors` is what keeps other sites out. The origin that the loader names only lets us say why.
 async fn frame(State(pages): State<Arc<Pages>>, Query(embedder): Query<Embedder>, request: HeaderMap) -> Response {
     let origin = Url::parse(&embedder.origin).map_or_else(|_| "null".into(), |url| url.origin().ascii_serialization());
-    if pages.lists(&origin) || pages.is_own(&origin, &request) {
+    if pages.lists(&origin) || is_own_origin(&pages.web, &origin, &request) {
         return page(&pages.policy, CHAT, &[]);
     }
     tracing::warn!("A page at {origin} may not embed the chat. To allow it, add that origin to web.allowedOrigins.");
@@ -125,10 +123,6 @@ fn page(policy: &str, template: &str, values: &[(&str, &str)]) -> Response {
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
     ];
     (headers, Html(html)).into_response()
-}
-
-fn host(request: &HeaderMap) -> &str {
-    request.get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or("localhost")
 }
 
 fn escape(text: &str) -> String {

@@ -1,0 +1,293 @@
+//! The agent: its processes, the policy that they run under, and their sessions.
+//!
+//! Nothing outside this module knows ACP's types.
+
+mod choice;
+mod connection;
+mod fault;
+mod health;
+mod lines;
+mod opencode;
+mod placement;
+mod policy;
+mod pool;
+mod process;
+mod session;
+pub mod supervisor;
+mod translate;
+
+pub use choice::start;
+pub use fault::Fault;
+pub use health::Health;
+pub use pool::Lease;
+pub use session::{Prompt, Session};
+pub use translate::{AgentCommand, ToolPatch, Update};
+
+use crate::{
+    config::Config,
+    store::{Owner, SessionRef},
+    workspace::{Folder, Workspaces, create_private},
+};
+use anyhow::{Context, Result};
+use chat_bridge_protocol::FailureCode;
+use choice::{Choice, Kind};
+use connection::{Connection, Shared};
+use placement::{Placement, Reach, Sharing};
+use pool::{Pool, Process};
+use process::Launch;
+use session::Offer;
+use sha2::{Digest, Sha256};
+use std::{
+    fs::File,
+    os::unix::fs::OpenOptionsExt,
+    path::Path,
+    sync::{Arc, Mutex},
+};
+use tokio::sync::{OnceCell, watch};
+
+/// Whose session it is. The placement decides what that means for process and folder.
+#[derive(Clone)]
+pub struct Home {
+    pub owner: Owner,
+    pub workspace: String,
+}
+
+/// What the admin reads about the agent at start-up.
+#[derive(Clone, Default)]
+pub struct About {
+    pub name: String,
+    pub version: Option<String>,
+    pub model: Option<String>,
+    pub tools: String,
+    pub notes: Vec<String>,
+}
+
+pub struct Agent {
+    choice: Choice,
+    config: Arc<Config>,
+    workspaces: Workspaces,
+    placement: Placement,
+    /// Stored sessions resume only under the same one.
+    backend: String,
+    pool: Arc<Pool>,
+    shared: Arc<Shared>,
+    health: watch::Sender<Health>,
+    about: Mutex<About>,
+    /// The model that the admin chose for OpenCode.
+    model: OnceCell<String>,
+    /// OpenCode processes that start together in a fresh home break each other's database.
+    one_start: tokio::sync::Mutex<()>,
+}
+
+impl Agent {
+    fn start(choice: Choice, config: &Arc<Config>, workspaces: &Workspaces) -> Result<Arc<Self>> {
+        let about = |name: &str, tools: &str| About { name: name.into(), tools: tools.into(), ..About::default() };
+        let (reach, about) = match &choice.kind {
+            Kind::Guide => (Reach::Nothing, about("Chat Bridge guide", "searching and reading the manual")),
+            Kind::OpenCode(opencode) => {
+                opencode::check_parents(workspaces.base(), config)?;
+                let policy = &opencode.policy;
+                (policy.reach(), About { notes: opencode.notes.clone(), ..about(opencode::NAME, &policy.describe()) })
+            }
+            Kind::Other => {
+                let name = choice.program.file_name().unwrap_or_default().to_string_lossy();
+                (Reach::Machine, about(&name, "those that it runs without asking, in its most cautious mode"))
+            }
+        };
+        if reach != Reach::Nothing {
+            workspaces.check_outside_git()?;
+        }
+        let backend = match (&choice.kind, &config.acp.backend_id) {
+            (Kind::Guide, _) => "guide".into(),
+            (_, Some(id)) => id.clone(),
+            (_, None) => {
+                let command =
+                    [&[config.acp.command.clone().unwrap_or("opencode".into())], &config.acp.args[..]].concat();
+                format!("command-sha256:{:x}", Sha256::digest(serde_json::to_string(&command)?))
+            }
+        };
+        let debug_log = config.debug_log.as_deref().map(open_debug_log).transpose()?;
+        let agent = Arc::new(Self {
+            choice,
+            config: config.clone(),
+            workspaces: workspaces.clone(),
+            placement: placement::place(reach, config.isolation),
+            backend,
+            pool: Pool::new(config.limits.agent_processes),
+            shared: Arc::new(Shared { debug_log, ..Shared::default() }),
+            health: watch::Sender::new(Health::Starting),
+            about: Mutex::new(about),
+            model: OnceCell::new(),
+            one_start: Default::default(),
+        });
+        tokio::spawn(agent.shared.shutdown.clone().run_until_cancelled_owned(agent.clone().keep()));
+        Ok(agent)
+    }
+
+    pub fn about(&self) -> About {
+        self.about.lock().unwrap().clone()
+    }
+
+    pub fn is_guide(&self) -> bool {
+        matches!(self.choice.kind, Kind::Guide)
+    }
+
+    /// The agent's own slash commands, as it last listed them.
+    pub fn commands(&self) -> Vec<AgentCommand> {
+        self.shared.commands.lock().unwrap().clone()
+    }
+
+    /// Restores `stored` if that can be done, and otherwise opens a new session.
+    pub async fn open(self: &Arc<Self>, home: &Home, stored: Option<&SessionRef>) -> Result<(Session, Lease), Fault> {
+        let opened = self.restore_or_create(home, stored).await;
+        self.opened(&opened);
+        opened
+    }
+
+    async fn restore_or_create(
+        self: &Arc<Self>,
+        home: &Home,
+        stored: Option<&SessionRef>,
+    ) -> Result<(Session, Lease), Fault> {
+        let folder = self.workspaces.path(self.placement.folder, &home.owner, &home.workspace);
+        self.prepare(home).await?;
+        if let Some(stored) = stored.filter(|stored| stored.backend == self.backend && stored.folder == folder) {
+            let process = self.lease(home).await?;
+            let restore = async { Ok((stored.id.clone(), session::restore(&process.connection, stored).await?)) };
+            match self.finish_opening(&process, &folder, restore).await {
+                Ok(session) => return Ok((session, process)),
+                // These would fail a new session too, and the old one is still good once they are mended.
+                Err(fault) if matches!(fault.code, FailureCode::AuthInvalid | FailureCode::ModelNotSet) => {
+                    return Err(fault);
+                }
+                Err(fault) => tracing::warn!("a session could not be restored, so a new one is opened: {fault}"),
+            }
+        }
+        let process = self.lease(home).await?;
+        let session = self.finish_opening(&process, &folder, session::create(&process.connection, &folder)).await?;
+        Ok((session, process))
+    }
+
+    async fn prepare(&self, home: &Home) -> Result<(), Fault> {
+        let banned = if matches!(self.choice.kind, Kind::OpenCode(_)) { opencode::CONFIG_NAMES } else { &[] };
+        let (workspaces, folder, home) = (self.workspaces.clone(), self.placement.folder, home.clone());
+        let prepared =
+            tokio::task::spawn_blocking(move || workspaces.prepare(folder, &home.owner, &home.workspace, banned));
+        prepared.await.unwrap_or_else(|panic| Err(panic.into())).map_err(|error| {
+            Fault::new(FailureCode::StorageFailed, format_args!("cannot prepare a workspace: {error}"))
+        })
+    }
+
+    async fn finish_opening(
+        &self,
+        process: &Lease,
+        folder: &Path,
+        open: impl Future<Output = Result<(String, Offer), Fault>>,
+    ) -> Result<Session, Fault> {
+        self.within_start_time(process, async {
+            let (id, offer) = open.await?;
+            self.configure(process, &id, &offer).await?;
+            let reference = SessionRef { id, backend: self.backend.clone(), folder: folder.into() };
+            Ok(Session::listen(process, reference, self.placement.folder, &offer).await)
+        })
+        .await
+    }
+
+    async fn configure(&self, process: &Lease, session: &str, offer: &Offer) -> Result<(), Fault> {
+        let (Kind::OpenCode(opencode), Some(api)) = (&self.choice.kind, &process.api) else {
+            self.about.lock().unwrap().model = offer.model().map(str::to_owned);
+            return offer.choose_mode(&process.connection, session).await;
+        };
+        let survey = async {
+            let (model, notes) = opencode.survey(api).await?;
+            let mut about = self.about.lock().unwrap();
+            about.model = Some(model.clone());
+            about.notes.extend(notes);
+            Ok::<_, Fault>(model)
+        };
+        offer.choose_model(&process.connection, session, self.model.get_or_try_init(|| survey).await?).await
+    }
+
+    /// A process that takes longer is stuck, and is replaced.
+    async fn within_start_time<T>(
+        &self,
+        process: &Lease,
+        work: impl Future<Output = Result<T, Fault>>,
+    ) -> Result<T, Fault> {
+        let patience = self.config.timeouts.start;
+        tokio::time::timeout(patience, work).await.unwrap_or_else(|_| {
+            process.retire();
+            Err(Fault::new(
+                FailureCode::UpstreamUnavailable,
+                format_args!("the agent opened no session in {patience:?}"),
+            ))
+        })
+    }
+
+    /// Removes a session from the agent's own history.
+    pub async fn delete(self: &Arc<Self>, home: &Home, session: &SessionRef) -> Result<(), Fault> {
+        if session.backend != self.backend {
+            return Ok(());
+        }
+        let process = self.lease(home).await?;
+        let deleted = self.within_start_time(&process, session::delete(&process, &session.id)).await;
+        match deleted {
+            // An agent that answers with an error has no such session; asking again would not change that.
+            Err(fault) if process.api.is_none() && process.connection.is_alive() && !process.is_retired() => {
+                tracing::warn!("the agent did not delete a session: {fault}");
+                Ok(())
+            }
+            other => other,
+        }
+    }
+
+    /// Ends every process and waits until they are gone.
+    pub async fn stop(&self) {
+        self.shared.shutdown.cancel();
+        self.shared.tasks.close();
+        self.shared.tasks.wait().await;
+    }
+
+    async fn lease(self: &Arc<Self>, home: &Home) -> Result<Lease, Fault> {
+        let key = match self.placement.sharing {
+            Sharing::Everyone => "",
+            Sharing::Person => &home.owner.0,
+            Sharing::Conversation => &home.workspace,
+        };
+        self.pool.lease(key, || self.clone().launch(), self.config.timeouts.silence).await
+    }
+
+    async fn launch(self: Arc<Self>) -> Result<Process, Fault> {
+        let mut env = self.config.env.clone();
+        env.extend(self.config.acp.env.iter().map(|(name, value)| (name.into(), value.into())));
+        let cwd = self.workspaces.empty();
+        let mut launch = Launch { program: self.choice.program.clone(), args: self.choice.args.clone(), env, cwd };
+        let banned = if matches!(self.choice.kind, Kind::OpenCode(_)) { opencode::CONFIG_NAMES } else { &[] };
+        self.workspaces
+            .prepare(Folder::Empty, &Owner(String::new()), "", banned)
+            .map_err(|error| Fault::new(FailureCode::StorageFailed, error))?;
+        let (api, _alone) = match &self.choice.kind {
+            Kind::OpenCode(opencode) => {
+                let alone = self.one_start.lock().await;
+                (Some(opencode.prepare(&mut launch)?), Some(alone))
+            }
+            _ => (None, None),
+        };
+        let connection = Connection::open(&launch, &self.shared, self.config.timeouts.start).await?;
+        if let Some(info) = &connection.info {
+            if api.is_none() && info.name == opencode::NAME {
+                return Err(Fault::new(FailureCode::ProtocolMismatch, opencode::UNRECOGNISED));
+            }
+            let mut about = self.about.lock().unwrap();
+            about.name = info.title.clone().unwrap_or_else(|| info.name.clone());
+            about.version = Some(info.version.clone());
+        }
+        Ok(Process { connection, api })
+    }
+}
+
+fn open_debug_log(path: &Path) -> Result<File> {
+    create_private(path.parent().unwrap_or(path))
+        .and_then(|()| File::options().create(true).append(true).mode(0o600).open(path))
+        .with_context(|| format!("cannot write {} (BRIDGE_DEBUG)", path.display()))
+}

@@ -1,0 +1,160 @@
+//! The running processes of one agent: who uses which, and which gives way.
+
+use super::{Fault, connection::Connection, opencode};
+use chat_bridge_protocol::FailureCode;
+use futures_util::future::{BoxFuture, FutureExt, Shared};
+use std::{
+    collections::HashMap,
+    ops::Deref,
+    sync::{Arc, Mutex, Weak},
+    time::Duration,
+};
+use tokio::{sync::Notify, time::Instant};
+
+pub struct Process {
+    pub connection: Connection,
+    pub api: Option<opencode::Api>,
+}
+
+/// A process that runs or is starting. It is stopped once neither the pool nor a lease holds it.
+struct Slot {
+    key: String,
+    process: Shared<BoxFuture<'static, Result<Arc<Process>, Fault>>>,
+    last_used: Mutex<Instant>,
+}
+
+impl Slot {
+    fn is_dead(&self) -> bool {
+        self.process.peek().is_some_and(|started| !started.as_ref().is_ok_and(|process| process.connection.is_alive()))
+    }
+
+    fn idle_since(self: &Arc<Self>) -> Option<Instant> {
+        (Arc::strong_count(self) == 1).then(|| *self.last_used.lock().unwrap())
+    }
+}
+
+pub struct Pool {
+    slots: Mutex<HashMap<String, Arc<Slot>>>,
+    limit: usize,
+    /// A lease was given back, or a process retired.
+    pub changed: Notify,
+}
+
+impl Pool {
+    pub fn new(limit: u32) -> Arc<Self> {
+        Arc::new(Self { slots: Mutex::default(), limit: limit as usize, changed: Notify::new() })
+    }
+
+    /// The process for `key`, started if need be. At the limit the longest idle gives way, or this waits for one.
+    pub async fn lease<F>(
+        self: &Arc<Self>,
+        key: &str,
+        start: impl Fn() -> F,
+        patience: Duration,
+    ) -> Result<Lease, Fault>
+    where
+        F: Future<Output = Result<Process, Fault>> + Send + 'static,
+    {
+        let deadline = Instant::now() + patience;
+        let hold = loop {
+            let changed = self.changed.notified();
+            if let Some(slot) = self.slot(key, &start) {
+                break Hold { pool: self.clone(), slot };
+            }
+            tokio::time::timeout_at(deadline, changed).await.map_err(|_| {
+                Fault::new(FailureCode::AgentBusy, format_args!("all {} limits.agentProcesses are in use", self.limit))
+            })?;
+        };
+        Ok(Lease { process: hold.slot.process.clone().await?, hold })
+    }
+
+    fn slot<F>(&self, key: &str, start: impl Fn() -> F) -> Option<Arc<Slot>>
+    where
+        F: Future<Output = Result<Process, Fault>> + Send + 'static,
+    {
+        let mut slots = self.slots.lock().unwrap();
+        slots.retain(|_, slot| !slot.is_dead());
+        if !slots.contains_key(key) {
+            if slots.len() >= self.limit {
+                let (_, idlest) =
+                    slots.values().filter_map(|slot| Some((slot.idle_since()?, slot.key.clone()))).min()?;
+                slots.remove(&idlest);
+            }
+            let process = start().map(|started| started.map(Arc::new)).boxed().shared();
+            // The start goes on even if the one who asked presses Stop.
+            tokio::spawn(process.clone());
+            slots.insert(key.into(), Arc::new(Slot { key: key.into(), process, last_used: Instant::now().into() }));
+        }
+        slots.get(key).cloned()
+    }
+
+    pub fn stop_idle(&self, longer_than: Duration) {
+        let expired = |slot: &Arc<Slot>| slot.idle_since().is_some_and(|since| since.elapsed() > longer_than);
+        self.slots.lock().unwrap().retain(|_, slot| !expired(slot) && !slot.is_dead());
+    }
+
+    fn holds(&self, slot: &Arc<Slot>) -> bool {
+        self.slots.lock().unwrap().get(&slot.key).is_some_and(|held| Arc::ptr_eq(held, slot))
+    }
+}
+
+#[derive(Clone)]
+struct Hold {
+    pool: Arc<Pool>,
+    slot: Arc<Slot>,
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        *self.slot.last_used.lock().unwrap() = Instant::now();
+        self.pool.changed.notify_waiters();
+    }
+}
+
+/// Keeps a process running.
+#[derive(Clone)]
+pub struct Lease {
+    process: Arc<Process>,
+    hold: Hold,
+}
+
+impl Lease {
+    /// Gives the process no new work. It stops when the work in hand is done.
+    pub fn retire(&self) {
+        if !self.is_retired() {
+            self.hold.pool.slots.lock().unwrap().remove(&self.hold.slot.key);
+            self.hold.pool.changed.notify_waiters();
+        }
+    }
+
+    pub fn is_retired(&self) -> bool {
+        !self.hold.pool.holds(&self.hold.slot)
+    }
+
+    pub fn release(&self) -> Ticket {
+        Ticket { pool: self.hold.pool.clone(), slot: Arc::downgrade(&self.hold.slot) }
+    }
+}
+
+impl Deref for Lease {
+    type Target = Process;
+
+    fn deref(&self) -> &Process {
+        &self.process
+    }
+}
+
+/// Remembers a process without keeping it running.
+pub struct Ticket {
+    pool: Arc<Pool>,
+    slot: Weak<Slot>,
+}
+
+impl Ticket {
+    /// `None` if the process has ended or was retired.
+    pub fn renew(&self) -> Option<Lease> {
+        let slot = self.slot.upgrade().filter(|slot| !slot.is_dead() && self.pool.holds(slot))?;
+        let process = slot.process.peek()?.clone().ok()?;
+        Some(Lease { process, hold: Hold { pool: self.pool.clone(), slot } })
+    }
+}

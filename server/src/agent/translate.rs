@@ -1,0 +1,141 @@
+//! Turns ACP's session updates into ours, so that nothing above `agent` knows its types.
+
+use agent_client_protocol::v1::schema::{
+    self as acp, ContentBlock, EmbeddedResourceResource, SessionUpdate, ToolCallContent, ToolCallStatus,
+};
+use chat_bridge_protocol::{Outcome, ToolKind, ToolState};
+use serde_json::Value;
+use tokio::sync::oneshot;
+
+/// Something that the agent did in a session.
+pub enum Update {
+    /// More of the answer. A new `message` id starts a new paragraph.
+    Text {
+        text: String,
+        message: Option<String>,
+    },
+    Tool(Box<ToolPatch>),
+    /// The agent waits to hear whether it may use a tool. Dropping `answer` cancels the request.
+    Permission {
+        call: Box<ToolPatch>,
+        answer: oneshot::Sender<bool>,
+    },
+    /// Tokens in the model's context, and how many fit.
+    Usage {
+        used: u64,
+        size: u64,
+    },
+    /// Nothing to show, but a sign of life.
+    Alive,
+}
+
+/// What is newly known about a tool call.
+#[derive(Debug, Default)]
+pub struct ToolPatch {
+    pub call_id: String,
+    /// The agent announces the call, and does not revise it.
+    pub announced: bool,
+    pub name: Option<String>,
+    pub title: Option<String>,
+    pub kind: Option<ToolKind>,
+    pub state: Option<ToolState>,
+    pub input: Option<Value>,
+    /// All output so far.
+    pub output: Option<String>,
+}
+
+/// One of the agent's own slash commands.
+#[derive(Clone, Debug)]
+pub struct AgentCommand {
+    pub name: String,
+    pub description: String,
+}
+
+pub enum Translated {
+    Update(Update),
+    Commands(Vec<AgentCommand>),
+}
+
+/// Kinds that we do not know or cannot read still show that the agent is alive.
+pub fn update(json: &str) -> Translated {
+    let Ok(value) = serde_json::from_str::<Value>(json) else { return Translated::Update(Update::Alive) };
+    let announced = value["sessionUpdate"] == "tool_call";
+    // Both are read as revisions, in which every field is optional: agents leave out required ones.
+    if announced || value["sessionUpdate"] == "tool_call_update" {
+        let patch = serde_json::from_value(value).map(|call| Box::new(ToolPatch { announced, ..tool(call) }));
+        return Translated::Update(patch.map_or(Update::Alive, Update::Tool));
+    }
+    Translated::Update(match serde_json::from_value(value) {
+        Ok(SessionUpdate::AgentMessageChunk(chunk)) => match text_of(chunk.content) {
+            Some(text) => Update::Text { text, message: chunk.message_id.map(|id| id.to_string()) },
+            None => Update::Alive,
+        },
+        Ok(SessionUpdate::UsageUpdate(usage)) => Update::Usage { used: usage.used, size: usage.size },
+        Ok(SessionUpdate::AvailableCommandsUpdate(update)) => {
+            let commands = update.available_commands.into_iter();
+            return Translated::Commands(
+                commands.map(|command| AgentCommand { name: command.name, description: command.description }).collect(),
+            );
+        }
+        _ => Update::Alive,
+    })
+}
+
+pub fn tool(call: acp::ToolCallUpdate) -> ToolPatch {
+    let fields = call.fields;
+    let texts = fields.content.into_iter().flatten().filter_map(|content| match content {
+        ToolCallContent::Content(content) => text_of(content.content),
+        _ => None,
+    });
+    let raw_output = || fields.raw_output.as_ref().and_then(|raw| raw.get("output").unwrap_or(raw).as_str());
+    ToolPatch {
+        call_id: call.tool_call_id.to_string(),
+        announced: false,
+        name: fields.name,
+        title: fields.title,
+        kind: fields.kind.map(|kind| match kind {
+            acp::ToolKind::Read => ToolKind::Read,
+            acp::ToolKind::Edit => ToolKind::Edit,
+            acp::ToolKind::Delete => ToolKind::Delete,
+            acp::ToolKind::Move => ToolKind::Move,
+            acp::ToolKind::Search => ToolKind::Search,
+            acp::ToolKind::Execute => ToolKind::Execute,
+            acp::ToolKind::Think => ToolKind::Think,
+            acp::ToolKind::Fetch => ToolKind::Fetch,
+            _ => ToolKind::Other,
+        }),
+        state: fields.status.and_then(|status| match status {
+            ToolCallStatus::Pending => Some(ToolState::Pending),
+            ToolCallStatus::InProgress => Some(ToolState::Running),
+            ToolCallStatus::Completed => Some(ToolState::Completed),
+            ToolCallStatus::Failed => Some(ToolState::Failed),
+            _ => None,
+        }),
+        input: fields.raw_input.map(|input| match input {
+            Value::String(text) => serde_json::from_str(&text).unwrap_or(Value::String(text)),
+            other => other,
+        }),
+        output: texts.reduce(|all, next| all + "\n" + &next).or_else(|| raw_output().map(str::to_owned)),
+    }
+}
+
+/// Reads a prompt's result. A reason that we do not know is an ordinary end.
+pub fn outcome(result: &Value) -> Outcome {
+    match result["stopReason"].as_str() {
+        Some("cancelled") => Outcome::Stopped,
+        Some("max_tokens" | "max_turn_requests") => Outcome::Cut,
+        Some("refusal") => Outcome::Declined,
+        _ => Outcome::Finished,
+    }
+}
+
+fn text_of(block: ContentBlock) -> Option<String> {
+    match block {
+        ContentBlock::Text(block) => Some(block.text),
+        ContentBlock::Resource(block) => match block.resource {
+            EmbeddedResourceResource::TextResourceContents(resource) => Some(resource.text),
+            _ => None,
+        },
+        _ => None,
+    }
+}

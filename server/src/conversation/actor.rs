@@ -1,0 +1,214 @@
+//! The one task that changes a conversation. It never waits for the agent, so Stop always gets through.
+
+use super::{
+    Context, Refused, WAITING_MESSAGES,
+    commands::{self, Builtin},
+    fold::{self, Answer},
+    leftovers,
+    log::Log,
+    saver::Saver,
+    turn::Phase,
+};
+use crate::{
+    agent::{Home, Session, Update},
+    store::{ConversationRecord, Leftover, Page, PartRecord, SessionRef, TurnRecord, Write, now, random_id},
+};
+use anyhow::Result;
+use chat_bridge_protocol::{Outcome, Refusal, TurnId, TurnState};
+use std::{pin::pin, sync::Arc};
+use tokio::{
+    sync::{mpsc, oneshot, watch},
+    time::{Instant, sleep_until},
+};
+
+pub enum Command {
+    Message { id: String, text: String, done: oneshot::Sender<Result<(), Refused>> },
+    Stop(Option<TurnId>),
+    ExpireWorkspace { cutoff: u64 },
+}
+
+pub struct Actor {
+    pub context: Arc<Context>,
+    pub record: ConversationRecord,
+    pub log: watch::Sender<Log>,
+    pub session: Option<Session>,
+    pub phase: Phase,
+    pub answer: Answer,
+    pub usage: Option<(u64, u64)>,
+    saver: Saver,
+}
+
+impl Actor {
+    pub fn new(context: Arc<Context>, record: ConversationRecord, log: watch::Sender<Log>) -> Self {
+        let saver = Saver::new(context.store.clone(), &log.borrow(), record.clone());
+        Self { context, record, log, session: None, phase: Phase::Idle, answer: Answer::default(), usage: None, saver }
+    }
+
+    pub async fn run(mut self, mut inbox: mpsc::Receiver<Command>) {
+        self.interrupt();
+        let mut shutdown = pin!(self.context.shutdown.clone().cancelled_owned());
+        let mut timer = pin!(sleep_until(Instant::now()));
+        let mut updates = Vec::new();
+        loop {
+            self.start_next_turn();
+            let save_at = self.saver.due(&self.log.borrow(), &self.record);
+            let wake_at = save_at.into_iter().chain(self.deadline()).min();
+            // Setting a timer costs more than a chunk does, so one that is merely early is left to fire.
+            if let Some(wake_at) = wake_at.filter(|wake_at| *wake_at < timer.deadline() || timer.is_elapsed()) {
+                timer.as_mut().reset(wake_at);
+            }
+            tokio::select! {
+                count = next_updates(&mut self.session, &mut updates) => match count {
+                    0 => self.session = None,
+                    _ => self.take_updates(updates.drain(..)),
+                },
+                step = self.phase.step() => Box::pin(self.advance(step)).await,
+                command = inbox.recv() => match command {
+                    Some(command) => Box::pin(self.obey(command)).await,
+                    None => break,
+                },
+                _ = self.saver.landed(), if self.saver.is_busy() => {}
+                () = &mut timer, if wake_at.is_some() => {
+                    if save_at.is_some_and(|at| at <= Instant::now()) {
+                        self.saver.start(&self.log.borrow(), &self.record, Vec::new());
+                    }
+                    self.check_deadline();
+                }
+                () = &mut shutdown => break,
+            }
+        }
+        self.interrupt();
+        let _ = self.save(Vec::new()).await;
+        if let Some(session) = self.session.take().filter(|_| !self.context.shutdown.is_cancelled()) {
+            session.close(self.context.config.timeouts.stop).await;
+        }
+    }
+
+    /// Ends the turn that the agent was working on when the server stopped. Turns that it never got wait again.
+    fn interrupt(&mut self) {
+        self.log.send_modify(|log| {
+            for (turn, state) in log.turns().map(|turn| (turn.id, turn.state)).collect::<Vec<_>>() {
+                match state {
+                    TurnState::Working | TurnState::Quiet => fold::end(log, turn, Outcome::Interrupted),
+                    TurnState::Starting => log.set_state(turn, TurnState::Queued),
+                    TurnState::Queued | TurnState::Ended(_) => {}
+                }
+            }
+        });
+    }
+
+    /// Stores all that is unsaved together with `also`, and waits for that.
+    pub async fn save(&mut self, also: Vec<Write>) -> Result<()> {
+        self.save_as(self.record.clone(), also).await
+    }
+
+    /// Like [`Self::save`], for a new `record` that counts only once it is stored.
+    pub async fn save_as(&mut self, record: ConversationRecord, also: Vec<Write>) -> Result<()> {
+        let _ = self.saver.landed().await;
+        self.saver.start(&self.log.borrow(), &record, also);
+        self.saver.landed().await?;
+        self.record = record;
+        Ok(())
+    }
+
+    pub fn home(&self) -> Home {
+        Home { owner: self.record.owner.clone(), workspace: self.record.workspace.clone() }
+    }
+
+    pub fn leftover(&self, workspace: Option<String>, session: Option<SessionRef>) -> Leftover {
+        Leftover { id: random_id(), owner: self.record.owner.clone(), workspace, session }
+    }
+
+    async fn obey(&mut self, command: Command) {
+        match command {
+            Command::Message { id, text, done } => drop(done.send(self.take_message(id, text).await)),
+            Command::Stop(turn) => {
+                if let Some(turn) = turn.or(self.phase.turn()) {
+                    self.end_turn(turn, Outcome::Stopped);
+                }
+            }
+            Command::ExpireWorkspace { cutoff }
+                if self.record.updated_at < cutoff && matches!(self.phase, Phase::Idle) =>
+            {
+                if let Some(session) = self.session.take() {
+                    session.close(self.context.config.timeouts.stop).await;
+                }
+                if let Err(error) = leftovers::remove_workspace(&self.context, self.home()).await {
+                    tracing::warn!("an old workspace could not be removed: {error:#}");
+                }
+            }
+            Command::ExpireWorkspace { .. } => {}
+        }
+    }
+
+    async fn take_message(&mut self, message_id: String, text: String) -> Result<(), Refused> {
+        if self.context.store.has_receipt(&self.record.id, &message_id).await? {
+            return Ok(());
+        }
+        let receipt = Write::Receipt(self.record.id.clone(), message_id.clone());
+        let reply = match Builtin::parse(&text) {
+            Some(Builtin::Clear) => return self.clear(receipt).await,
+            Some(Builtin::Help) => Some(commands::help(&self.context)),
+            Some(Builtin::Status) => Some(commands::status(&self.context, &self.record, self.usage).await?),
+            None => None,
+        };
+        // Turns behind a running one stay in memory, so even those that have ended are counted, more generously.
+        let (waiting, behind) = {
+            let log = self.log.borrow();
+            let behind = log.turns().skip_while(|turn| turn.state.is_ended()).count();
+            (log.turns().filter(|turn| turn.state == TurnState::Queued).count(), behind)
+        };
+        if reply.is_none() && waiting >= WAITING_MESSAGES || behind > 5 * WAITING_MESSAGES {
+            let message =
+                format!("{WAITING_MESSAGES} messages may wait for an answer. Send this one when there is room.");
+            return Err(Refused::new(Refusal::QueueFull, message));
+        }
+
+        let id = TurnId(self.record.last_turn.0 + 1);
+        let state = if reply.is_some() { TurnState::Ended(Outcome::Finished) } else { TurnState::Queued };
+        let parts = Vec::from_iter(reply.map(PartRecord::Text));
+        let turn = TurnRecord { id, message_id, text, local: !parts.is_empty(), state, created_at: now(), parts };
+        let record = ConversationRecord { last_turn: id, updated_at: now(), ..self.record.clone() };
+        let writes = vec![Write::Turn(record.id.clone(), turn.clone()), receipt];
+        self.save_as(record, writes).await.map_err(|_| Refused::storage())?;
+        self.log.send_modify(|log| {
+            log.add_turn(turn);
+            log.trim(self.saver.position());
+        });
+        Ok(())
+    }
+
+    /// The conversation keeps its id, so every tab follows; all else starts anew.
+    async fn clear(&mut self, receipt: Write) -> Result<(), Refused> {
+        let old = self.record.clone();
+        let leftover = self.leftover(Some(old.workspace), old.session);
+        let fresh = ConversationRecord::new(old.owner);
+        let record = ConversationRecord { id: old.id, last_turn: old.last_turn, told: old.last_turn, ..fresh };
+        let writes = vec![Write::ClearTurns(record.id.clone()), Write::Leftover(leftover.clone()), receipt];
+        self.save_as(record, writes).await.map_err(|_| Refused::storage())?;
+
+        self.log.send_replace(Log::new(Page { turns: Vec::new(), more: false }));
+        self.saver = Saver::new(self.context.store.clone(), &self.log.borrow(), self.record.clone());
+        (self.answer, self.usage) = (Answer::default(), None);
+        let patience = self.context.config.timeouts.stop;
+        let stopped = std::mem::replace(&mut self.phase, Phase::Idle).abandon(patience);
+        let (context, session) = (self.context.clone(), self.session.take());
+        tokio::spawn(async move {
+            // An agent that is still at work could make the workspace again.
+            stopped.await;
+            if let Some(session) = session {
+                session.close(patience).await;
+            }
+            leftovers::remove(&context, leftover).await;
+        });
+        Ok(())
+    }
+}
+
+/// Adds the session's next updates to `into`. Zero means that its process has ended.
+async fn next_updates(session: &mut Option<Session>, into: &mut Vec<Update>) -> usize {
+    match session {
+        Some(session) => session.updates.recv_many(into, session.updates.max_capacity()).await,
+        None => std::future::pending().await,
+    }
+}

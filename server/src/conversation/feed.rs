@@ -1,0 +1,134 @@
+//! One reader's view of a conversation: what follows its position, as it may see it.
+
+use super::{
+    Conversation,
+    log::{self, Field, Log, PAGE},
+    tools,
+};
+use crate::{
+    config::ToolMessages,
+    render,
+    store::{PartRecord, TurnRecord},
+};
+use anyhow::Result;
+use chat_bridge_protocol::{Event, Format, Part, PartId, Position, ServerFrame, TurnId};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use tokio::{sync::watch, time::Instant};
+
+pub struct Feed {
+    pub conversation: Arc<Conversation>,
+    log: watch::Receiver<Log>,
+    position: Option<Position>,
+    view: View,
+    last_read: Instant,
+}
+
+impl Feed {
+    pub fn new(conversation: Arc<Conversation>, after: Option<Position>, format: Format) -> Self {
+        let view = View { format, texts: BTreeMap::new() };
+        Self { log: conversation.log.clone(), conversation, position: after, view, last_read: Instant::now() }
+    }
+
+    /// Waits until there is something to read. A lone change is ready at once, and a burst is folded into few reads.
+    pub async fn ready(&mut self) {
+        if self.log.changed().await.is_err() {
+            return std::future::pending().await;
+        }
+        let gap = match self.view.format {
+            Format::Markdown => Duration::from_millis(4),
+            // Each read costs the browser a layout and a paint.
+            Format::Html => Duration::from_millis(50),
+        };
+        if self.last_read.elapsed() < gap {
+            // Keeps the change pending, should this future be dropped while it sleeps.
+            self.log.mark_changed();
+            tokio::time::sleep_until(self.last_read + gap).await;
+        }
+    }
+
+    /// All that follows the reader's position, which may be nothing.
+    pub fn read(&mut self) -> (Position, Vec<Event>) {
+        let display = &self.conversation.context.config.tool_messages;
+        let log = self.log.borrow_and_update();
+        let mut events = Vec::new();
+        let keys = self.position.and_then(|position| log.since(position)).unwrap_or_else(|| {
+            self.view.texts.clear();
+            events.extend([Event::Reset, Event::Older { more: log.has_older }]);
+            log.turns().flat_map(log::keys).collect()
+        });
+        events.extend(keys.into_iter().filter_map(|(turn, field)| self.view.event(log.turn(turn)?, field, display)));
+        while let Some(text) = self.view.texts.first_entry().filter(|text| log.turn(text.key().0).is_none()) {
+            text.remove();
+        }
+        (self.position, self.last_read) = (Some(log.position()), Instant::now());
+        (log.position(), events)
+    }
+
+    /// The page of turns before `before`, together with whatever else is new.
+    pub async fn older(&mut self, before: TurnId) -> Result<ServerFrame> {
+        let Conversation { id, context, .. } = &*self.conversation;
+        let (epoch, first) = {
+            let log = self.log.borrow();
+            (log.position().epoch, log.turns().next().map_or(TurnId(0), |turn| turn.id))
+        };
+        let page = context.store.turns(id, TurnId(0)..before.min(first), PAGE).await?;
+        let mut view = View { format: self.view.format, texts: BTreeMap::new() };
+        let fields = page.turns.iter().flat_map(|turn| log::keys(turn).map(move |(_, field)| (turn, field)));
+        let older: Vec<_> =
+            fields.filter_map(|(turn, field)| view.event(turn, field, &context.config.tool_messages)).collect();
+
+        let (position, mut events) = self.read();
+        // After a reset, such as by /clear, the page no longer joins what the reader holds.
+        if position.epoch == epoch && events.first() != Some(&Event::Reset) {
+            events.push(Event::Older { more: page.more });
+            events.extend(older);
+        }
+        Ok(ServerFrame::Update { position, events })
+    }
+}
+
+struct View {
+    format: Format,
+    texts: BTreeMap<(TurnId, PartId), Sent>,
+}
+
+/// How much of a text the reader has. One that is not listed is sent whole.
+#[derive(Default)]
+struct Sent {
+    bytes: usize,
+    html: Option<Box<render::Stream>>,
+}
+
+impl View {
+    fn event(&mut self, record: &TurnRecord, field: Field, display: &ToolMessages) -> Option<Event> {
+        let turn = record.id;
+        Some(match field {
+            Field::Asked => Event::Asked { turn, id: record.message_id.clone(), text: record.text.clone() },
+            Field::State => Event::State { turn, state: record.state },
+            Field::Part(part) => match &record.parts[part.0 as usize] {
+                PartRecord::Text(source) => {
+                    let (keep, text) = self.text((turn, part), source, log::is_growing(record, part))?;
+                    Event::Text { turn, part, keep, text }
+                }
+                PartRecord::Tool(tool) => Event::Part { turn, part, content: Part::Tool(tools::show(tool, display)?) },
+                PartRecord::Notice(notice) => Event::Part { turn, part, content: Part::Notice(notice.clone()) },
+            },
+        })
+    }
+
+    fn text(&mut self, key: (TurnId, PartId), source: &str, growing: bool) -> Option<(usize, String)> {
+        let sent = self.texts.entry(key).or_default();
+        let from = std::mem::replace(&mut sent.bytes, source.len());
+        let more = &source[from..];
+        let splice = match self.format {
+            Format::Markdown => return (!more.is_empty()).then(|| (from, more.to_owned())),
+            Format::Html if growing => sent.html.get_or_insert_default().push(more),
+            Format::Html => match self.texts.remove(&key)?.html {
+                Some(mut html) => html.finish(more),
+                None => return Some((0, render::whole(source))),
+            },
+        };
+        // Text that renders to nothing so far still makes its part, so that all readers hold the same parts.
+        splice.map(|splice| (splice.keep, splice.text)).or((from == 0).then(|| (0, String::new())))
+    }
+}

@@ -1,0 +1,118 @@
+//! Folds what the agent does into the log.
+
+use super::{log::Log, tools};
+use crate::{agent::ToolPatch, store::PartRecord};
+use chat_bridge_protocol::{Notice, Outcome, PartId, ToolState, TurnId, TurnState};
+use std::collections::HashMap;
+
+/// An answer is cut once its text and tool output pass this size, or it has this many parts.
+const ANSWER_BYTES: usize = 8 * 1024 * 1024;
+const ANSWER_PARTS: u32 = 20_000;
+
+/// The answer that the agent's updates belong to: the running one, or between turns the last.
+#[derive(Default)]
+pub struct Answer {
+    pub turn: TurnId,
+    /// The session's folder.
+    folder: String,
+    message: Option<String>,
+    calls: HashMap<String, (TurnId, PartId)>,
+    bytes: usize,
+    parts: u32,
+    /// The person has been given something to read.
+    pub has_words: bool,
+}
+
+impl Answer {
+    /// Calls of the previous turn are remembered, since their last update may come late.
+    pub fn begin(&mut self, turn: TurnId, folder: String) {
+        let mut calls = std::mem::take(&mut self.calls);
+        calls.retain(|_, (of, _)| *of == self.turn);
+        *self = Self { turn, folder, calls, ..Self::default() };
+    }
+
+    pub fn is_too_long(&self) -> bool {
+        self.bytes > ANSWER_BYTES || self.parts > ANSWER_PARTS
+    }
+
+    /// Late text still belongs to an answer that the agent finished, but not to one that was cut short.
+    fn takes_more(&self, log: &Log) -> bool {
+        let state = log.turn(self.turn).map(|turn| turn.state);
+        let open = matches!(
+            state,
+            Some(TurnState::Working | TurnState::Quiet | TurnState::Ended(Outcome::Finished | Outcome::Empty))
+        );
+        open && !self.is_too_long()
+    }
+
+    pub fn text(&mut self, log: &mut Log, text: String, message: Option<String>) {
+        if text.is_empty() || !self.takes_more(log) {
+            return;
+        }
+        self.bytes += text.len();
+        self.has_words = self.has_words || !text.trim().is_empty();
+        let goes_on = message.is_none() || self.message.is_none() || message == self.message;
+        self.message = message.or(self.message.take());
+        match log.last_text(self.turn).filter(|_| goes_on).and_then(|part| log.edit_part(self.turn, part)) {
+            Some(PartRecord::Text(so_far)) => so_far.push_str(&text),
+            _ => drop(self.add(log, PartRecord::Text(text))),
+        }
+    }
+
+    pub fn tool(&mut self, log: &mut Log, patch: ToolPatch) {
+        let Some((turn, part)) = self.call(log, &patch) else { return };
+        if let Some(PartRecord::Tool(tool)) = log.edit_part(turn, part) {
+            self.bytes = self.bytes.saturating_sub(tool.output.len());
+            tools::revise(tool, patch, &self.folder);
+            self.bytes += tool.output.len();
+        }
+    }
+
+    /// Records that the agent was refused a tool.
+    pub fn refuse(&mut self, log: &mut Log, call: ToolPatch) {
+        let Some((turn, part)) = self.call(log, &call) else { return };
+        let Some(PartRecord::Tool(tool)) = log.edit_part(turn, part) else { return };
+        if tool.arguments.is_empty() {
+            tools::revise(tool, call, &self.folder);
+        }
+        if tool.state != ToolState::Refused && turn == self.turn {
+            tools::settle(tool, ToolState::Refused);
+            let notice = Notice::Refused { kind: tool.kind, name: tool.name.clone() };
+            self.add(log, PartRecord::Notice(notice));
+            self.has_words = true;
+        }
+    }
+
+    /// The part for a call, added if it is new. Agents revise calls that they never announced, and reuse ids.
+    fn call(&mut self, log: &mut Log, patch: &ToolPatch) -> Option<(TurnId, PartId)> {
+        let known = self.calls.get(&patch.call_id).filter(|(turn, _)| *turn == self.turn || !patch.announced);
+        if known.is_none() {
+            let running = self.takes_more(log) && !log.turn(self.turn)?.state.is_ended();
+            let part = running.then(|| self.add(log, PartRecord::Tool(tools::begin(patch))))??;
+            self.calls.insert(patch.call_id.clone(), (self.turn, part));
+        }
+        self.calls.get(&patch.call_id).copied()
+    }
+
+    fn add(&mut self, log: &mut Log, part: PartRecord) -> Option<PartId> {
+        self.parts += 1;
+        log.add_part(self.turn, part)
+    }
+}
+
+/// Ends a turn and settles its open tool calls. A turn that has ended stays as it is.
+pub fn end(log: &mut Log, id: TurnId, outcome: Outcome) {
+    let Some(turn) = log.turn(id).filter(|turn| !turn.state.is_ended()) else { return };
+    let is_open = |part: &PartRecord| matches!(part, PartRecord::Tool(tool) if tool.state.is_open());
+    let open: Vec<_> = (0..).zip(&turn.parts).filter(|(_, part)| is_open(part)).map(|(at, _)| PartId(at)).collect();
+    let state =
+        if matches!(outcome, Outcome::Finished | Outcome::Empty) { ToolState::NoResult } else { ToolState::Stopped };
+    for part in open {
+        if let Some(PartRecord::Tool(tool)) = log.edit_part(id, part) {
+            tools::settle(tool, state);
+            // When a killed server's calls ended is not known.
+            tool.duration_ms = tool.duration_ms.filter(|_| outcome != Outcome::Interrupted);
+        }
+    }
+    log.set_state(id, TurnState::Ended(outcome));
+}

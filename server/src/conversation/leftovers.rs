@@ -1,0 +1,34 @@
+//! Removes the workspaces and agent sessions that conversations no longer need.
+
+use super::Context;
+use crate::{
+    agent::Home,
+    store::{Leftover, Write},
+};
+use anyhow::Result;
+
+/// What cannot be removed now stays listed in the store, and is tried again at the next start.
+pub async fn remove(context: &Context, leftover: Leftover) {
+    if let Err(error) = try_remove(context, &leftover).await {
+        tracing::warn!("a workspace or session could not be removed yet: {error:#}");
+    }
+}
+
+async fn try_remove(context: &Context, leftover: &Leftover) -> Result<()> {
+    let home = Home { owner: leftover.owner.clone(), workspace: leftover.workspace.clone().unwrap_or_default() };
+    let folder = match leftover.workspace {
+        Some(_) => remove_workspace(context, home.clone()).await,
+        None => Ok(()),
+    };
+    if let Some(session) = &leftover.session {
+        context.agent.delete(&home, session).await?;
+    }
+    folder?;
+    context.store.write(vec![Write::LeftoverGone(leftover.id.clone())]).await?;
+    context.store.scrub().await
+}
+
+pub async fn remove_workspace(context: &Context, home: Home) -> Result<()> {
+    let workspaces = context.workspaces.clone();
+    Ok(tokio::task::spawn_blocking(move || workspaces.remove(&home.owner, &home.workspace)).await??)
+}

@@ -1,0 +1,292 @@
+//! The life of a turn, from waiting to its one end.
+
+use super::{actor::Actor, commands, fold, leftovers, recap};
+use crate::{
+    agent::{Fault, Lease, Prompt, Session, Update},
+    store::{ConversationRecord, PartRecord, Write, now},
+};
+use chat_bridge_protocol::{FailureCode, Notice, Outcome, TurnId, TurnState};
+use futures_util::future::BoxFuture;
+use std::{future::pending, time::Duration};
+use tokio::{sync::OwnedSemaphorePermit as Permit, time::Instant};
+
+/// Some agents reply to a prompt just before they send its text, so an empty answer waits this long for it.
+const LATE_TEXT: Duration = Duration::from_millis(300);
+
+/// What the conversation is waiting for. The permit counts the turn against `limits.turnsAtOnce`.
+pub enum Phase {
+    Idle,
+    Admitting {
+        turn: TurnId,
+        permit: BoxFuture<'static, Permit>,
+    },
+    Opening {
+        turn: TurnId,
+        permit: Permit,
+        session: BoxFuture<'static, Result<(Session, Lease), Fault>>,
+    },
+    /// `tells` is whether the session knows the whole conversation once it has answered.
+    Prompting {
+        turn: TurnId,
+        _permit: Permit,
+        prompt: Prompt,
+        tells: bool,
+        heard: Instant,
+        quiet: bool,
+    },
+    Lingering {
+        turn: TurnId,
+        until: Instant,
+    },
+    /// The turn has ended, and the next waits for the agent to notice.
+    Cancelling {
+        told: Option<TurnId>,
+        confirmed: BoxFuture<'static, bool>,
+    },
+}
+
+pub enum Step {
+    Admitted(Permit),
+    Opened(Result<(Session, Lease), Fault>),
+    Replied(Result<Outcome, Fault>),
+    Cancelled(bool),
+}
+
+impl Phase {
+    pub fn turn(&self) -> Option<TurnId> {
+        match self {
+            Self::Admitting { turn, .. } | Self::Opening { turn, .. } => Some(*turn),
+            Self::Prompting { turn, .. } | Self::Lingering { turn, .. } => Some(*turn),
+            Self::Idle | Self::Cancelling { .. } => None,
+        }
+    }
+
+    pub async fn step(&mut self) -> Step {
+        match self {
+            Self::Admitting { permit, .. } => Step::Admitted(permit.await),
+            Self::Opening { session, .. } => Step::Opened(session.await),
+            Self::Prompting { prompt, .. } => Step::Replied((&mut prompt.reply).await),
+            Self::Cancelling { confirmed, .. } => Step::Cancelled(confirmed.await),
+            Self::Idle | Self::Lingering { .. } => pending().await,
+        }
+    }
+
+    /// Stops whatever the agent is doing for this phase; the future tells when it has.
+    pub fn abandon(self, patience: Duration) -> BoxFuture<'static, bool> {
+        match self {
+            Self::Prompting { prompt, .. } => prompt.cancel(patience),
+            Self::Cancelling { confirmed, .. } => confirmed,
+            _ => Box::pin(async { true }),
+        }
+    }
+}
+
+impl Actor {
+    pub fn start_next_turn(&mut self) {
+        if !matches!(self.phase, Phase::Idle) {
+            return;
+        }
+        let waiting = self.log.borrow().turns().find(|turn| turn.state == TurnState::Queued).map(|turn| turn.id);
+        if let Some(turn) = waiting {
+            self.set_state(turn, TurnState::Starting);
+            let permit = self.context.turns.clone().acquire_owned();
+            self.phase = Phase::Admitting { turn, permit: Box::pin(async { permit.await.expect("never closed") }) };
+        }
+    }
+
+    pub async fn advance(&mut self, step: Step) {
+        if matches!(step, Step::Replied(_) | Step::Cancelled(_)) {
+            // What the agent said before its reply is all in the queue by now.
+            let queued: Vec<_> = std::iter::from_fn(|| self.session.as_mut()?.updates.try_recv().ok()).collect();
+            self.fold_updates(queued.into_iter());
+        }
+        match (std::mem::replace(&mut self.phase, Phase::Idle), step) {
+            (Phase::Admitting { turn, .. }, Step::Admitted(permit)) => {
+                match self.session.as_ref().and_then(Session::process) {
+                    Some(process) => self.prompt(turn, permit, process).await,
+                    None => {
+                        let (agent, home, stored) =
+                            (self.context.agent.clone(), self.home(), self.record.session.clone());
+                        let session = Box::pin(async move { agent.open(&home, stored.as_ref()).await });
+                        (self.session, self.phase) = (None, Phase::Opening { turn, permit, session });
+                    }
+                }
+            }
+            (Phase::Opening { turn, permit, .. }, Step::Opened(Ok((session, process)))) => {
+                self.session = Some(session);
+                self.prompt(turn, permit, process).await;
+            }
+            (Phase::Opening { turn, .. }, Step::Opened(Err(fault))) => self.fail(turn, &fault),
+            (Phase::Prompting { turn, tells, .. }, Step::Replied(Ok(outcome))) => {
+                self.context.agent.report(None);
+                if tells {
+                    self.record.told = turn;
+                }
+                match outcome {
+                    Outcome::Finished if !self.answer.has_words => {
+                        self.phase = Phase::Lingering { turn, until: Instant::now() + LATE_TEXT };
+                    }
+                    _ => self.end_turn(turn, outcome),
+                }
+            }
+            (Phase::Prompting { turn, .. }, Step::Replied(Err(fault))) => {
+                self.context.agent.report(Some(fault.code));
+                if fault.code == FailureCode::ProtocolMismatch {
+                    // The agent may have forgotten the session, so the next turn restores it.
+                    self.session = None;
+                }
+                self.fail(turn, &fault);
+            }
+            (Phase::Cancelling { told, .. }, Step::Cancelled(confirmed)) => {
+                self.record.told = told.filter(|_| confirmed).unwrap_or(self.record.told);
+            }
+            _ => unreachable!("a step comes from its own phase"),
+        }
+    }
+
+    async fn prompt(&mut self, turn: TurnId, permit: Permit, process: Lease) {
+        match (self.begin(turn).await, &self.session) {
+            (Ok((texts, tells)), Some(session)) => {
+                let prompt = session.prompt(process, texts);
+                self.phase =
+                    Phase::Prompting { turn, _permit: permit, prompt, tells, heard: Instant::now(), quiet: false };
+            }
+            (Err(error), _) => self.fail(turn, &Fault::new(FailureCode::StorageFailed, error)),
+            (Ok(_), None) => unreachable!("the session was just opened"),
+        }
+    }
+
+    /// Stores that the turn has begun, so that no restart runs it twice, and words its prompt.
+    async fn begin(&mut self, turn: TurnId) -> anyhow::Result<(Vec<String>, bool)> {
+        let session = self.session.as_ref().map(|session| session.reference.clone());
+        let folder = session.as_ref().map(|session| session.folder.to_string_lossy().into_owned());
+        self.answer.begin(turn, folder.unwrap_or_default());
+        let lost = self.record.session.clone().filter(|stored| Some(stored) != session.as_ref());
+        let lost = lost.map(|stored| self.leftover(None, Some(stored)));
+        let told = if lost.is_some() { TurnId(0) } else { self.record.told };
+
+        self.set_state(turn, TurnState::Working);
+        let record = ConversationRecord { session, told, ..self.record.clone() };
+        self.save_as(record, Vec::from_iter(lost.clone().map(Write::Leftover))).await?;
+
+        let untold = TurnId(told.0 + 1)..turn;
+        let recap = match untold.is_empty() {
+            true => None,
+            false => recap::recap(&self.context.store.turns(&self.record.id, untold, recap::TURNS).await?.turns),
+        };
+        if let Some(lost) = lost {
+            self.log.send_if_modified(|log| log.add_part(turn, PartRecord::Notice(Notice::ContextRebuilt)).is_some());
+            // An agent may hand out the same id again.
+            if lost.session.as_ref().map(|old| &old.id) != self.record.session.as_ref().map(|new| &new.id) {
+                let context = self.context.clone();
+                tokio::spawn(async move { leftovers::remove(&context, lost).await });
+            } else {
+                self.save(vec![Write::LeftoverGone(lost.id)]).await?;
+            }
+        }
+
+        let log = self.log.borrow();
+        let text = log.turn(turn).map(|turn| turn.text.as_str()).unwrap_or_default();
+        Ok(match commands::agent_command(text, &self.context.config.acp.commands) {
+            // A command has to come first, so the recap waits for the next message.
+            Some(command) => (vec![command], recap.is_none()),
+            None => (recap.into_iter().chain([commands::as_plain_text(text)]).collect(), true),
+        })
+    }
+
+    pub fn take_updates(&mut self, updates: impl Iterator<Item = Update>) {
+        self.fold_updates(updates);
+        match &mut self.phase {
+            Phase::Prompting { turn, heard, quiet, .. } => {
+                let (turn, was_quiet) = (*turn, std::mem::take(quiet));
+                *heard = Instant::now();
+                if self.answer.is_too_long() {
+                    self.end_turn(turn, Outcome::Cut);
+                } else if was_quiet {
+                    self.set_state(turn, TurnState::Working);
+                }
+            }
+            Phase::Lingering { until, .. } if self.answer.has_words => *until = Instant::now(),
+            _ => {}
+        }
+    }
+
+    fn fold_updates(&mut self, updates: impl Iterator<Item = Update>) {
+        let running = matches!(self.phase, Phase::Prompting { .. });
+        self.log.send_if_modified(|log| {
+            let before = log.position();
+            for update in updates {
+                match update {
+                    Update::Text { text, message } => self.answer.text(log, text, message),
+                    Update::Tool(patch) => self.answer.tool(log, *patch),
+                    Update::Permission { call, answer } if running => {
+                        self.answer.refuse(log, *call);
+                        let _ = answer.send(false);
+                    }
+                    Update::Usage { used, size } => self.usage = Some((used, size)),
+                    Update::Permission { .. } | Update::Alive => {}
+                }
+            }
+            log.position() != before
+        });
+    }
+
+    /// When to call [`Self::check_deadline`].
+    pub fn deadline(&self) -> Option<Instant> {
+        let timeouts = &self.context.config.timeouts;
+        match self.phase {
+            Phase::Prompting { heard, quiet: false, .. } => Some(heard + timeouts.quiet.min(timeouts.silence)),
+            Phase::Prompting { heard, quiet: true, .. } => Some(heard + timeouts.silence),
+            Phase::Lingering { until, .. } => Some(until),
+            _ => None,
+        }
+    }
+
+    pub fn check_deadline(&mut self) {
+        let Some(turn) = self.phase.turn().filter(|_| self.deadline().is_some_and(|at| at <= Instant::now())) else {
+            return;
+        };
+        let conversation = &self.record.id.0;
+        match &mut self.phase {
+            Phase::Prompting { quiet: quiet @ false, .. } => {
+                *quiet = true;
+                self.set_state(turn, TurnState::Quiet);
+            }
+            Phase::Prompting { .. } => {
+                let silence = self.context.config.timeouts.silence;
+                tracing::error!(
+                    conversation,
+                    "UPSTREAM_UNAVAILABLE: the agent was silent for {silence:?} (timeouts.silenceSeconds)"
+                );
+                self.context.agent.report(Some(FailureCode::UpstreamUnavailable));
+                self.end_turn(turn, Outcome::TimedOut);
+            }
+            _ if self.answer.has_words => self.end_turn(turn, Outcome::Finished),
+            _ => {
+                tracing::warn!(conversation, "the agent returned nothing: check its login and its own log");
+                self.end_turn(turn, Outcome::Empty);
+            }
+        }
+    }
+
+    fn fail(&mut self, turn: TurnId, fault: &Fault) {
+        tracing::error!(conversation = self.record.id.0, "{fault}");
+        self.end_turn(turn, Outcome::Failed(fault.code));
+    }
+
+    /// Every turn of a running server ends here. If the agent is still at work on it, it is told to stop.
+    pub fn end_turn(&mut self, turn: TurnId, outcome: Outcome) {
+        if self.phase.turn() == Some(turn) {
+            if let Phase::Prompting { prompt, tells, .. } = std::mem::replace(&mut self.phase, Phase::Idle) {
+                let confirmed = prompt.cancel(self.context.config.timeouts.stop);
+                self.phase = Phase::Cancelling { told: tells.then_some(turn), confirmed };
+            }
+            self.record.updated_at = now();
+        }
+        self.log.send_modify(|log| fold::end(log, turn, outcome));
+    }
+
+    fn set_state(&mut self, turn: TurnId, state: TurnState) {
+        self.log.send_modify(|log| log.set_state(turn, state));
+    }
+}

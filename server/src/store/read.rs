@@ -1,0 +1,139 @@
+//! Queries.
+
+use super::{ConversationRecord, Leftover, Owner, PartRecord, Store, TurnRecord};
+use anyhow::Result;
+use chat_bridge_protocol::{ConversationId, TurnId};
+use serde_json::from_str;
+use sqlx::{Row, query, query_as, query_scalar, sqlite::SqliteRow};
+use std::ops::Range;
+
+/// The last turns of a range, oldest first.
+pub struct Page {
+    pub turns: Vec<TurnRecord>,
+    /// The range holds earlier ones too.
+    pub more: bool,
+}
+
+impl Store {
+    pub async fn conversation(&self, id: &ConversationId) -> Result<Option<ConversationRecord>> {
+        let row = query("SELECT * FROM conversations WHERE id = $1").bind(&id.0).fetch_optional(&self.pool).await?;
+        row.map(conversation).transpose()
+    }
+
+    /// The conversation that `owner` used last, and whether it is empty.
+    pub async fn latest(&self, owner: &Owner) -> Result<Option<(ConversationId, bool)>> {
+        let row: Option<(String, bool)> = query_as(
+            "SELECT id, NOT EXISTS (SELECT 1 FROM turns WHERE conversation = conversations.id)
+             FROM conversations WHERE owner = $1 ORDER BY updated_at DESC LIMIT 1",
+        )
+        .bind(&owner.0)
+        .fetch_optional(&self.pool)
+        .await?;
+        Ok(row.map(|(id, empty)| (ConversationId(id), empty)))
+    }
+
+    /// Conversations with a turn that has not ended.
+    pub async fn unfinished(&self) -> Result<Vec<ConversationId>> {
+        let ids = query_scalar("SELECT DISTINCT conversation FROM turns WHERE NOT ended").fetch_all(&self.pool).await?;
+        Ok(ids.into_iter().map(ConversationId).collect())
+    }
+
+    /// Conversations with a session that were last used within `period`.
+    pub async fn last_used_in(&self, period: Range<u64>) -> Result<Vec<ConversationRecord>> {
+        query("SELECT * FROM conversations WHERE session IS NOT NULL AND updated_at >= $1 AND updated_at < $2")
+            .bind(period.start as i64)
+            .bind(period.end as i64)
+            .fetch_all(&self.pool)
+            .await?
+            .into_iter()
+            .map(conversation)
+            .collect()
+    }
+
+    pub async fn first_unfinished_turn(&self, id: &ConversationId) -> Result<Option<TurnId>> {
+        let first = query_scalar("SELECT MIN(id) FROM turns WHERE conversation = $1 AND NOT ended").bind(&id.0);
+        Ok(first.fetch_one(&self.pool).await.map(|first: Option<u32>| first.map(TurnId))?)
+    }
+
+    /// At most `limit` turns from the end of `range`.
+    pub async fn turns(&self, id: &ConversationId, range: Range<TurnId>, limit: usize) -> Result<Page> {
+        let rows =
+            query("SELECT * FROM turns WHERE conversation = $1 AND id >= $2 AND id < $3 ORDER BY id DESC LIMIT $4")
+                .bind(&id.0)
+                .bind(range.start.0)
+                .bind(range.end.0)
+                .bind(limit as i64 + 1)
+                .fetch_all(&self.pool)
+                .await?;
+        let more = rows.len() > limit;
+        let mut turns = rows.into_iter().take(limit).rev().map(turn).collect::<Result<Vec<_>>>()?;
+        let Some(first) = turns.first() else { return Ok(Page { turns, more }) };
+
+        let parts: Vec<(u32, i64, String, String)> = query_as(
+            "SELECT turn, at, kind, body FROM parts WHERE conversation = $1 AND turn >= $2 AND turn < $3
+             ORDER BY turn, id, at",
+        )
+        .bind(&id.0)
+        .bind(first.id.0)
+        .bind(range.end.0)
+        .fetch_all(&self.pool)
+        .await?;
+        for (turn, at, kind, body) in parts {
+            let Ok(index) = turns.binary_search_by_key(&TurnId(turn), |turn| turn.id) else { continue };
+            let parts = &mut turns[index].parts;
+            match (kind.as_str(), parts.last_mut()) {
+                ("text", Some(PartRecord::Text(text))) if at > 0 => text.push_str(&body),
+                ("text", _) => parts.push(PartRecord::Text(body)),
+                ("tool", _) => parts.push(PartRecord::Tool(from_str(&body)?)),
+                _ => parts.push(PartRecord::Notice(from_str(&body)?)),
+            }
+        }
+        Ok(Page { turns, more })
+    }
+
+    pub async fn has_receipt(&self, id: &ConversationId, message_id: &str) -> Result<bool> {
+        let found = query("SELECT 1 FROM receipts WHERE conversation = $1 AND message_id = $2");
+        Ok(found.bind(&id.0).bind(message_id).fetch_optional(&self.pool).await?.is_some())
+    }
+
+    /// How many messages went to the agent, and the characters in them and in their answers.
+    pub async fn size(&self, id: &ConversationId) -> Result<(i64, i64)> {
+        let size = query_as(
+            "SELECT COUNT(*), COALESCE(SUM(LENGTH(text) + (
+                 SELECT COALESCE(SUM(LENGTH(body)), 0) FROM parts
+                 WHERE conversation = $1 AND turn = turns.id AND kind = 'text')), 0)
+             FROM turns WHERE conversation = $1 AND NOT local",
+        );
+        Ok(size.bind(&id.0).fetch_one(&self.pool).await?)
+    }
+
+    pub async fn leftovers(&self) -> Result<Vec<Leftover>> {
+        let bodies: Vec<String> = query_scalar("SELECT body FROM leftovers").fetch_all(&self.pool).await?;
+        bodies.iter().map(|body| Ok(from_str(body)?)).collect()
+    }
+}
+
+fn conversation(row: SqliteRow) -> Result<ConversationRecord> {
+    Ok(ConversationRecord {
+        id: ConversationId(row.try_get("id")?),
+        owner: Owner(row.try_get("owner")?),
+        workspace: row.try_get("workspace")?,
+        session: row.try_get::<Option<&str>, _>("session")?.map(from_str).transpose()?,
+        last_turn: TurnId(row.try_get("last_turn")?),
+        told: TurnId(row.try_get("told")?),
+        created_at: row.try_get("created_at")?,
+        updated_at: row.try_get("updated_at")?,
+    })
+}
+
+fn turn(row: SqliteRow) -> Result<TurnRecord> {
+    Ok(TurnRecord {
+        id: TurnId(row.try_get("id")?),
+        message_id: row.try_get("message_id")?,
+        text: row.try_get("text")?,
+        local: row.try_get("local")?,
+        state: from_str(row.try_get("state")?)?,
+        created_at: row.try_get("created_at")?,
+        parts: Vec::new(),
+    })
+}

@@ -1,0 +1,115 @@
+//! What is stored. Released databases hold these shapes, so a change needs a default or a migration.
+
+use chat_bridge_protocol::{ConversationId, Notice, ToolKind, ToolState, TurnId, TurnState};
+use serde::{Deserialize, Serialize};
+use std::{
+    path::PathBuf,
+    time::{SystemTime, UNIX_EPOCH},
+};
+
+/// The time in Unix milliseconds.
+pub fn now() -> u64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64
+}
+
+/// A name that nobody can guess and that is safe in a path.
+pub fn random_id() -> String {
+    uuid::Uuid::new_v4().simple().to_string()
+}
+
+/// The person to whom conversations belong.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Owner(pub String);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ConversationRecord {
+    pub id: ConversationId,
+    pub owner: Owner,
+    /// The name of its workspace, which may not exist yet.
+    pub workspace: String,
+    pub session: Option<SessionRef>,
+    pub last_turn: TurnId,
+    /// The session is known to hold everything up to this turn.
+    pub told: TurnId,
+    pub created_at: u64,
+    pub updated_at: u64,
+}
+
+impl ConversationRecord {
+    pub fn new(owner: Owner) -> Self {
+        Self {
+            id: ConversationId(random_id()),
+            owner,
+            workspace: random_id(),
+            session: None,
+            last_turn: TurnId(0),
+            told: TurnId(0),
+            created_at: now(),
+            updated_at: now(),
+        }
+    }
+}
+
+/// A session of the agent's. It resumes only under the same backend and in the same folder.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SessionRef {
+    pub id: String,
+    pub backend: String,
+    pub folder: PathBuf,
+}
+
+#[derive(Clone, Debug)]
+pub struct TurnRecord {
+    pub id: TurnId,
+    pub message_id: String,
+    pub text: String,
+    /// The bridge answered it, and the agent never hears of it.
+    pub local: bool,
+    pub state: TurnState,
+    pub created_at: u64,
+    /// A part's id is its index.
+    pub parts: Vec<PartRecord>,
+}
+
+impl TurnRecord {
+    /// The pieces of the answer's text.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.parts.iter().filter_map(|part| match part {
+            PartRecord::Text(text) => Some(text.as_str()),
+            _ => None,
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum PartRecord {
+    /// Markdown source.
+    Text(String),
+    Tool(ToolRecord),
+    Notice(Notice),
+}
+
+/// A tool call, including what the person may not see.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolRecord {
+    /// What `showOutputFor` is matched against. It may hold arguments.
+    pub label: String,
+    /// The label, if it is known to hold none.
+    pub name: Option<String>,
+    pub kind: ToolKind,
+    pub state: ToolState,
+    pub started_at: u64,
+    pub duration_ms: Option<u64>,
+    pub arguments: Vec<(String, String)>,
+    pub output: String,
+}
+
+/// What a conversation no longer needs. It is stored until it is gone, so that a crash leaves nothing behind.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Leftover {
+    pub id: String,
+    pub owner: Owner,
+    pub workspace: Option<String>,
+    pub session: Option<SessionRef>,
+}

@@ -1,0 +1,157 @@
+//! The one writer. Jobs that arrive together share a transaction, and so one wait for the disk.
+
+use super::{ConversationRecord, Leftover, PartRecord, TurnRecord};
+use anyhow::Result;
+use chat_bridge_protocol::{ConversationId, PartId, TurnId, TurnState};
+use serde_json::to_string as json;
+use sqlx::{QueryBuilder, SqliteConnection, SqlitePool, query};
+use std::borrow::Cow;
+use tokio::sync::{mpsc, oneshot};
+
+/// Keeps a statement well below SQLite's limit on parameters.
+const ROWS_PER_INSERT: usize = 500;
+
+pub enum Write {
+    Conversation(ConversationRecord),
+    /// A new turn.
+    Turn(ConversationId, TurnRecord),
+    State(ConversationId, TurnId, TurnState),
+    Part(PartWrite),
+    /// Drops the batches of a streamed text, which is being written again as one row.
+    DropBatches(ConversationId, TurnId, PartId),
+    Receipt(ConversationId, String),
+    ClearTurns(ConversationId),
+    Leftover(Leftover),
+    LeftoverGone(String),
+}
+
+pub struct PartWrite {
+    pub conversation: ConversationId,
+    pub turn: TurnId,
+    pub part: PartId,
+    /// For a text, the offset at which `content` goes on.
+    pub at: usize,
+    pub content: PartRecord,
+}
+
+pub(super) struct Job {
+    pub writes: Vec<Write>,
+    pub done: oneshot::Sender<Result<()>>,
+}
+
+pub(super) async fn run(pool: SqlitePool, mut queue: mpsc::Receiver<Job>) {
+    let mut jobs = Vec::new();
+    while queue.recv_many(&mut jobs, queue.max_capacity()).await > 0 {
+        let together = jobs.len() > 1 && commit(&pool, &jobs).await.is_ok();
+        for job in jobs.drain(..) {
+            // One job's failure must not become that of the others.
+            let result = if together { Ok(()) } else { commit(&pool, std::slice::from_ref(&job)).await };
+            let _ = job.done.send(result);
+        }
+    }
+}
+
+async fn commit(pool: &SqlitePool, jobs: &[Job]) -> Result<()> {
+    let mut tx = pool.begin_with("BEGIN IMMEDIATE").await?;
+    // Runs of parts, the bulk of all writes, go into one statement.
+    let mut parts = Vec::new();
+    for write in jobs.iter().flat_map(|job| &job.writes) {
+        if let Write::Part(part) = write {
+            parts.push(part);
+        } else {
+            insert_parts(&mut tx, &std::mem::take(&mut parts)).await?;
+            execute(&mut tx, write).await?;
+        }
+    }
+    insert_parts(&mut tx, &parts).await?;
+    Ok(tx.commit().await?)
+}
+
+async fn execute(db: &mut SqliteConnection, write: &Write) -> Result<()> {
+    let statement = match write {
+        Write::Conversation(record) => query(
+            "INSERT INTO conversations (id, owner, workspace, session, last_turn, told, created_at, updated_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+             ON CONFLICT (id) DO UPDATE
+             SET workspace = $3, session = $4, last_turn = $5, told = $6, created_at = $7, updated_at = $8",
+        )
+        .bind(&record.id.0)
+        .bind(&record.owner.0)
+        .bind(&record.workspace)
+        .bind(record.session.as_ref().map(json).transpose()?)
+        .bind(record.last_turn.0)
+        .bind(record.told.0)
+        .bind(record.created_at as i64)
+        .bind(record.updated_at as i64),
+        Write::Turn(conversation, turn) => query(
+            "INSERT INTO turns (conversation, id, message_id, text, local, state, ended, created_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+        )
+        .bind(&conversation.0)
+        .bind(turn.id.0)
+        .bind(&turn.message_id)
+        .bind(&turn.text)
+        .bind(turn.local)
+        .bind(json(&turn.state)?)
+        .bind(turn.state.is_ended())
+        .bind(turn.created_at as i64),
+        Write::State(conversation, turn, state) => {
+            query("UPDATE turns SET state = $3, ended = $4 WHERE conversation = $1 AND id = $2")
+                .bind(&conversation.0)
+                .bind(turn.0)
+                .bind(json(state)?)
+                .bind(state.is_ended())
+        }
+        Write::Part(part) => return insert_parts(db, &[part]).await,
+        Write::DropBatches(conversation, turn, part) => {
+            query("DELETE FROM parts WHERE conversation = $1 AND turn = $2 AND id = $3 AND at > 0")
+                .bind(&conversation.0)
+                .bind(turn.0)
+                .bind(part.0)
+        }
+        Write::Receipt(conversation, message_id) => {
+            query("INSERT INTO receipts (conversation, message_id) VALUES ($1, $2)")
+                .bind(&conversation.0)
+                .bind(message_id)
+        }
+        Write::ClearTurns(conversation) => query("DELETE FROM turns WHERE conversation = $1").bind(&conversation.0),
+        Write::Leftover(leftover) => {
+            query("INSERT INTO leftovers (id, body) VALUES ($1, $2)").bind(&leftover.id).bind(json(leftover)?)
+        }
+        Write::LeftoverGone(id) => query("DELETE FROM leftovers WHERE id = $1").bind(id),
+    };
+    statement.execute(&mut *db).await?;
+    if let Write::Turn(conversation, turn) = write {
+        for (part, content) in (0..).map(PartId).zip(turn.parts.iter().cloned()) {
+            insert_parts(db, &[&PartWrite { conversation: conversation.clone(), turn: turn.id, part, at: 0, content }])
+                .await?;
+        }
+    }
+    Ok(())
+}
+
+async fn insert_parts(db: &mut SqliteConnection, parts: &[&PartWrite]) -> Result<()> {
+    for parts in parts.chunks(ROWS_PER_INSERT) {
+        let rows = parts.iter().map(|part| Ok((part, encode(&part.content)?))).collect::<Result<Vec<_>>>()?;
+        QueryBuilder::new("INSERT INTO parts (conversation, turn, id, at, kind, body) ")
+            .push_values(&rows, |mut row, (part, (kind, body))| {
+                row.push_bind(&part.conversation.0).push_bind(part.turn.0).push_bind(part.part.0);
+                row.push_bind(part.at as i64).push_bind(kind).push_bind(body.as_ref());
+            })
+            .push(" ON CONFLICT (conversation, turn, id, at) DO UPDATE SET body = excluded.body")
+            .build()
+            // Each row count is another statement; caching them all would hold megabytes.
+            .persistent(rows.len() == 1)
+            .execute(&mut *db)
+            .await?;
+    }
+    Ok(())
+}
+
+fn encode(part: &PartRecord) -> Result<(&'static str, Cow<'_, str>)> {
+    Ok(match part {
+        PartRecord::Text(text) => ("text", text.into()),
+        PartRecord::Tool(tool) => ("tool", json(tool)?.into()),
+        PartRecord::Notice(notice) => ("notice", json(notice)?.into()),
+    })
+}

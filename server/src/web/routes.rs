@@ -1,0 +1,52 @@
+//! Which path leads where, and the small endpoints.
+
+use super::{App, guard, identity, pages, socket};
+use crate::agent::Health;
+use axum::{
+    Json, Router,
+    extract::State,
+    http::StatusCode,
+    middleware::from_fn_with_state,
+    response::IntoResponse,
+    routing::{get, post},
+};
+use serde_json::json;
+use std::sync::Arc;
+
+pub fn router(app: Arc<App>) -> Router {
+    let routes = Router::new()
+        .route("/ws", get(socket::upgrade))
+        .route("/api/session", post(identity::welcome))
+        .route_layer(from_fn_with_state(app.clone(), guard::own_origin))
+        .route("/health", get(health))
+        .with_state(app.clone())
+        .merge(pages::routes(&app.config));
+    // A proxy may strip the path of `web.publicUrl` or keep it.
+    let prefix = app.config.web.public_url.as_ref().map_or("", |url| url.path().trim_end_matches('/'));
+    let routes = match prefix {
+        "" => routes,
+        _ => routes.clone().nest(&format!("{prefix}/"), routes),
+    };
+    routes.layer(from_fn_with_state(app, guard::own_host))
+}
+
+async fn health(State(app): State<Arc<App>>) -> impl IntoResponse {
+    let agent = &app.registry.context.agent;
+    // A failed turn leaves the server in rotation: only a later turn can show that the model is back.
+    let (http, status, code) = match agent.health() {
+        Health::Ready => (StatusCode::OK, "ok", None),
+        Health::Degraded(code) => (StatusCode::OK, "degraded", Some(code)),
+        Health::Starting => (StatusCode::SERVICE_UNAVAILABLE, "starting", None),
+        Health::Down(fault) => (StatusCode::SERVICE_UNAVAILABLE, "down", Some(fault.code)),
+    };
+    let mut about = json!({ "name": agent.about().name });
+    if let Some(code) = code {
+        about["code"] = json!(code);
+    }
+    let clients = app.config.limits.sockets as usize - app.sockets.available_permits();
+    let sessions = app.registry.count().await;
+    (
+        http,
+        Json(json!({ "status": status, "connector": "web", "sessions": sessions, "clients": clients, "agent": about })),
+    )
+}

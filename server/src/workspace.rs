@@ -1,0 +1,168 @@
+//! The folders in which agents work.
+//!
+//! An agent may have left anything in its workspace, symlinks included, so every change goes through a
+//! `cap_std` handle, which cannot be led outside.
+
+use crate::{config::Config, store::Owner};
+use anyhow::{Context, Result, bail};
+use cap_std::{
+    ambient_authority,
+    fs::{Dir, OpenOptions},
+};
+use sha2::{Digest, Sha256};
+use std::{
+    fs::{self, DirBuilder},
+    io::{self, ErrorKind},
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+};
+
+/// Where a session runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Folder {
+    /// One empty folder for all.
+    Empty,
+    /// The conversation's workspace, beside everyone else's.
+    Workspace,
+    /// The conversation's workspace, below a folder that holds only this person's.
+    Personal,
+}
+
+#[derive(Clone)]
+pub struct Workspaces {
+    base: PathBuf,
+    instructions: PathBuf,
+    profile: Option<PathBuf>,
+}
+
+impl Workspaces {
+    pub fn new(config: &Config) -> Result<Self> {
+        let dir = &config.workspaces_dir;
+        let base = create_private(&dir.join("empty"))
+            .and_then(|()| dir.canonicalize())
+            .with_context(|| format!("cannot create the folder for workspaces, {}", dir.display()))?;
+        Ok(Self { base, instructions: config.base_dir.join("AGENTS.md"), profile: config.acp.profile_dir.clone() })
+    }
+
+    pub fn base(&self) -> &Path {
+        &self.base
+    }
+
+    /// Agents take a whole git work tree for their project, and so everyone else's workspace too.
+    pub fn check_outside_git(&self) -> Result<()> {
+        if let Some(tree) = self.base.ancestors().find(|dir| dir.join(".git").exists()) {
+            bail!(
+                "workspaces would lie in {}, inside the git work tree {}, where an agent can read all of it: \
+                 set dataDir (or SESSION_BASE_DIR) to a folder outside",
+                self.base.display(),
+                tree.display()
+            );
+        }
+        Ok(())
+    }
+
+    pub fn empty(&self) -> PathBuf {
+        self.base.join("empty")
+    }
+
+    /// The folder that holds everything of one person's.
+    pub fn person(&self, owner: &Owner) -> PathBuf {
+        self.base.join("people").join(&format!("{:x}", Sha256::digest(&owner.0))[..32])
+    }
+
+    pub fn path(&self, folder: Folder, owner: &Owner, name: &str) -> PathBuf {
+        match folder {
+            Folder::Empty => self.empty(),
+            Folder::Workspace => self.base.join(name),
+            Folder::Personal => self.person(owner).join("workspaces").join(name),
+        }
+    }
+
+    /// Makes the folder ready for a session: there, with the profile copied in, and without the `banned` names.
+    pub fn prepare(&self, folder: Folder, owner: &Owner, name: &str, banned: &[&str]) -> io::Result<()> {
+        let path = self.path(folder, owner, name);
+        let (parent, leaf) = (path.parent().unwrap_or(&self.base), path.file_name().unwrap_or_default());
+        create_private(parent)?;
+        if folder != Folder::Empty && !path.exists() {
+            // A changed policy moves a workspace, and its files move along.
+            self.places(owner, name).iter().find(|old| old.exists()).map(|old| fs::rename(old, &path)).transpose()?;
+        }
+        let parent = Dir::open_ambient_dir(parent, ambient_authority())?;
+        let dir = ensure_dir(&parent, leaf.as_ref())?;
+        if folder != Folder::Empty {
+            if self.instructions.is_file() {
+                copy_file(&self.instructions, &dir, "AGENTS.md".as_ref())?;
+            }
+            if let Some(profile) = &self.profile {
+                copy_tree(profile, &dir, banned)?;
+            }
+        }
+        banned.iter().try_for_each(|name| remove(&dir, name.as_ref()).and_then(|()| remove(&parent, name.as_ref())))
+    }
+
+    pub fn exists(&self, owner: &Owner, name: &str) -> bool {
+        self.places(owner, name).iter().any(|path| path.exists())
+    }
+
+    pub fn remove(&self, owner: &Owner, name: &str) -> io::Result<()> {
+        self.places(owner, name).iter().try_for_each(|path| unless_missing(fs::remove_dir_all(path)))
+    }
+
+    fn places(&self, owner: &Owner, name: &str) -> [PathBuf; 2] {
+        [Folder::Workspace, Folder::Personal].map(|folder| self.path(folder, owner, name))
+    }
+}
+
+pub fn create_private(dir: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(dir)
+}
+
+fn copy_tree(from: &Path, to: &Dir, skip: &[&str]) -> io::Result<()> {
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let (name, kind) = (PathBuf::from(entry.file_name()), entry.file_type()?);
+        if skip.iter().any(|skipped| name == Path::new(skipped)) {
+            continue;
+        }
+        if kind.is_dir() {
+            copy_tree(&entry.path(), &ensure_dir(to, &name)?, &[])?;
+        } else if kind.is_symlink() {
+            remove(to, &name)?;
+            to.symlink_contents(fs::read_link(entry.path())?, &name)?;
+        } else if kind.is_file() {
+            copy_file(&entry.path(), to, &name)?;
+        }
+    }
+    Ok(())
+}
+
+fn copy_file(from: &Path, to: &Dir, name: &Path) -> io::Result<()> {
+    remove(to, name)?;
+    let mut source = fs::File::open(from)?;
+    let mut copy = to.open_with(name, OpenOptions::new().write(true).create_new(true))?.into_std();
+    io::copy(&mut source, &mut copy)?;
+    copy.set_permissions(source.metadata()?.permissions())
+}
+
+/// Opens the real folder `name`, which replaces whatever else has that name.
+fn ensure_dir(parent: &Dir, name: &Path) -> io::Result<Dir> {
+    if !parent.symlink_metadata(name).is_ok_and(|found| found.is_dir()) {
+        remove(parent, name)?;
+        parent.create_dir_all(name)?;
+    }
+    parent.open_dir(name)
+}
+
+fn remove(dir: &Dir, name: &Path) -> io::Result<()> {
+    unless_missing(dir.symlink_metadata(name).and_then(|found| match found.is_dir() {
+        true => dir.remove_dir_all(name),
+        false => dir.remove_file(name),
+    }))
+}
+
+fn unless_missing(result: io::Result<()>) -> io::Result<()> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        other => other,
+    }
+}
