@@ -2,14 +2,14 @@
 
 use super::{
     manual::Section,
-    search::{Hit, words},
+    search::{Hit, stems},
 };
 
 /// A second section is quoted only if it scores at least this share of the first, and both together stay short.
-const RUNNER_UP: f64 = 0.85;
+const RUNNER_UP: f64 = 0.8;
 const MAX_PAIR_BYTES: usize = 2500;
 
-const GREETINGS: [&str; 9] = ["hello", "hi", "hey", "morning", "afternoon", "evening", "thanks", "thank", "help"];
+const GREETINGS: &str = "hello hi hey good morning afternoon evening thanks ok okay help topics";
 
 const NO_MODEL: &str = r#"**No model is behind this chat yet.** I am the built-in guide, and can only look things up in the manual. To connect a model:
 
@@ -19,6 +19,12 @@ const NO_MODEL: &str = r#"**No model is behind this chat yet.** I am the built-i
 4. Restart Chat Bridge.
 "#;
 const NO_MODEL_IN_SHORT: &str = "*No model is behind this guide. Ask “How do I connect a model?” to add one.*\n";
+
+/// Whether a message has no subject, as with "Hi!" or "Who are you?".
+pub fn is_small_talk(message: &str) -> bool {
+    let greetings = stems(GREETINGS);
+    stems(message).iter().all(|stem| greetings.contains(stem))
+}
 
 /// The sections to quote, and those only to mention.
 pub fn choose<'a>(hits: &[Hit<'a>]) -> (Vec<&'a Section>, Vec<&'a Section>) {
@@ -40,14 +46,16 @@ pub fn quote(best: &[&Section], related: &[&Section], is_first: bool) -> String 
     text + "---\n\n" + if is_first { NO_MODEL } else { NO_MODEL_IN_SHORT }
 }
 
-/// The answer when no section matches: what the manual does cover.
-pub fn topics(sections: &[Section], question: &str) -> String {
-    let words = words(question);
-    let mut text =
-        String::from(match words.len() <= 4 && words.iter().any(|word| GREETINGS.contains(&word.as_str())) {
-            true => "Hello! I answer questions about Chat Bridge from its manual. You can ask about:\n\n",
-            false => "I found nothing on that in the manual of Chat Bridge. You can ask about:\n\n",
-        });
+pub fn greeting(sections: &[Section]) -> String {
+    format!("Hello! I answer questions about Chat Bridge from its manual. {}", topics(sections))
+}
+
+pub fn nothing_found(sections: &[Section]) -> String {
+    format!("I found nothing on that in the manual of Chat Bridge. {}", topics(sections))
+}
+
+fn topics(sections: &[Section]) -> String {
+    let mut text = String::from("You can ask about:\n\n");
     for page in sections.chunk_by(|a, b| a.page == b.page) {
         let headings: Vec<_> =
             page.iter().filter(|s| s.heading != s.title).take(4).map(|s| s.heading.as_str()).collect();

@@ -19,7 +19,7 @@ pub struct Section {
 }
 
 pub fn sections() -> Vec<Section> {
-    let mut sections = Vec::new();
+    let mut sections = split("README.md", include_str!("../../../README.md"));
     for name in Docs::iter() {
         let file = Docs::get(&name).expect("the name came from the same folder");
         sections.extend(split(&format!("docs/{name}"), &String::from_utf8_lossy(&file.data)));
@@ -36,7 +36,8 @@ pub fn split(page: &str, markdown: &str) -> Vec<Section> {
     let section = |index: usize| {
         let end = headings.get(index + 1).map_or(markdown.len(), |next| next.start);
         // The chat cannot show the repository's pictures.
-        let lines: Vec<_> = markdown[headings[index].end..end].lines().filter(|line| !line.starts_with("![")).collect();
+        let is_text = |line: &&str| !line.starts_with("![") && !line.starts_with("<img ");
+        let lines: Vec<_> = markdown[headings[index].end..end].lines().filter(is_text).collect();
         let body = lines.join("\n").trim_matches('\n').to_owned();
         Section { page: page.to_owned(), title: name(0), heading: name(index), body }
     };

@@ -132,6 +132,9 @@ struct Turn {
 
 impl Turn {
     async fn answer(&self, question: &str, is_first: bool) -> Sent {
+        if answer::is_small_talk(question) {
+            return self.say(&answer::greeting(self.index.sections())).await;
+        }
         let found = self.call_tool("search_manual", ToolKind::Search, json!({ "query": question }), || {
             let found = self.index.search(question);
             let places: Vec<_> =
@@ -145,9 +148,13 @@ impl Turn {
             self.call_tool("read_manual", ToolKind::Read, input, || ((), section.body.clone()))?;
         }
         let text = match best.is_empty() {
-            true => answer::topics(self.index.sections(), question),
+            true => answer::nothing_found(self.index.sections()),
             false => answer::quote(&best, &related, is_first),
         };
+        self.say(&text).await
+    }
+
+    async fn say(&self, text: &str) -> Sent {
         for line in text.split_inclusive('\n') {
             self.send(SessionUpdate::AgentMessageChunk(ContentChunk::new(line.into())))?;
             tokio::time::sleep(LINE_PAUSE).await;

@@ -12,12 +12,37 @@ const HEADING_BOOST: f64 = 1.5;
 const TITLE_BOOST: f64 = 0.4;
 /// A section must hold this share of the question's words, or the question is taken to be about something else.
 const MIN_COVERAGE: f64 = 0.5;
+/// What a synonym counts for, next to the word itself.
+const SYNONYM_WEIGHT: f64 = 0.8;
 const MAX_HITS: usize = 5;
 
-const FILLER: &str = "a about again all also am an and any are as at be been but by can could d did do does doesn don \
-    explain for from get give had has have he here how i if in into is isn it its just know like ll m make me might much \
-    must my need no not of on or our please possible re s she should so some t tell than that the their them then there \
-    these they this to up us use ve want was way we were what when where which who why will with won would you your";
+/// Words that say nothing about the subject.
+const FILLER: &str = "\
+    about again all also am an and any are as at be been but by can could did do does doesn don explain for from get \
+    give had happen has have he here how if in into is isn it its just know like ll make me mean might much must my \
+    need no not of on or our please possible re she should so some tell than that the their them then there these \
+    they this to up us use ve want was way we were what when where which who why will with won work would you your";
+
+/// Words that people ask with, and the words that the manual has for the same thing.
+const SYNONYMS: &[(&str, &str)] = &[
+    ("color", "colour"),
+    ("license", "licence"),
+    ("website site webpage", "embed page"),
+    ("widget popup", "bubble"),
+    ("show visible", "appear"),
+    ("dark style css", "theme"),
+    ("bash terminal", "tool shell"),
+    ("nginx apache caddy traefik", "reverse proxy"),
+    ("claude codex goose copilot", "other ACP agent"),
+    ("llm ollama openai anthropic gpt", "model provider"),
+    ("prompt persona personality", "instructions"),
+    ("secure safe", "policy denied"),
+    ("authentication password sso", "login"),
+    ("install build setup", "cargo rustup"),
+    ("cors", "origin"),
+    ("forget memory context", "remember"),
+    ("save history", "stored"),
+];
 
 pub struct Hit<'a> {
     pub section: &'a Section,
@@ -28,6 +53,7 @@ pub struct Index {
     sections: Vec<Section>,
     /// For each stem, the sections that hold it and what it adds to their score.
     weights: HashMap<String, Vec<(usize, f64)>>,
+    synonyms: HashMap<String, Vec<String>>,
 }
 
 impl Index {
@@ -49,7 +75,8 @@ impl Index {
             let rarity = ((sections.len() as f64 + 1.0) / (holders.len() as f64 + 0.5)).ln();
             holders.iter_mut().for_each(|(_, weight)| *weight *= rarity);
         }
-        Self { sections, weights }
+        let pairs = |(asked, written): &(&str, &str)| stems(asked).into_iter().zip(std::iter::repeat(stems(written)));
+        Self { sections, weights, synonyms: SYNONYMS.iter().flat_map(pairs).collect() }
     }
 
     pub fn sections(&self) -> &[Section] {
@@ -60,10 +87,18 @@ impl Index {
     pub fn search(&self, question: &str) -> Vec<Hit<'_>> {
         let asked: BTreeSet<_> = stems(question).into_iter().collect();
         let mut totals = vec![(0.0, 0.0); self.sections.len()];
-        for &(number, weight) in asked.iter().filter_map(|stem| self.weights.get(stem)).flatten() {
-            let (score, coverage) = &mut totals[number];
-            *score += weight;
-            *coverage += 1.0 / asked.len() as f64;
+        for stem in &asked {
+            let mut scores: HashMap<usize, f64> = HashMap::new();
+            let synonyms = self.synonyms.get(stem).into_iter().flatten().map(|synonym| (synonym, SYNONYM_WEIGHT));
+            for (term, share) in synonyms.chain([(stem, 1.0)]) {
+                for (number, weight) in self.weights.get(term).into_iter().flatten() {
+                    *scores.entry(*number).or_default() += weight * share;
+                }
+            }
+            for (number, score) in scores {
+                totals[number].0 += score;
+                totals[number].1 += 1.0 / asked.len() as f64;
+            }
         }
         let mut hits: Vec<_> = (self.sections.iter().zip(totals))
             .filter(|(_, (_, coverage))| *coverage >= MIN_COVERAGE)
@@ -75,20 +110,25 @@ impl Index {
     }
 }
 
-/// A name such as `allowedOrigins` counts as its words, so that it is found however it is written.
-pub fn words(text: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    for c in text.chars() {
-        if c.is_uppercase() && spaced.ends_with(char::is_lowercase) {
-            spaced.push(' ');
+/// A name such as `allowedOrigins` or `MODEL_NOT_SET` counts as itself and as its words.
+fn words(text: &str) -> Vec<String> {
+    let mut words = Vec::new();
+    for name in text.split(|c: char| !c.is_alphanumeric() && c != '_') {
+        let mut spaced = String::new();
+        for c in name.chars() {
+            if c.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+                spaced.push('_');
+            }
+            spaced.push(c);
         }
-        spaced.push(c);
+        words.extend(spaced.split('_').map(str::to_lowercase));
+        words.extend(spaced.contains('_').then(|| name.to_lowercase()));
     }
-    spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
+    words
 }
 
-fn stems(text: &str) -> Vec<String> {
+pub fn stems(text: &str) -> Vec<String> {
     let stemmer = Stemmer::create(Algorithm::English);
-    let telling = |word: &String| !FILLER.split(' ').any(|filler| filler == word);
+    let telling = |word: &String| word.len() > 1 && !FILLER.split(' ').any(|filler| filler == word);
     words(text).into_iter().filter(telling).map(|word| stemmer.stem(&word).into_owned()).collect()
 }

@@ -82,6 +82,27 @@ async fn it_quotes_the_manual_and_says_once_in_full_how_to_connect_a_model() {
     assert!(second.contains("No model") && !second.contains("opencode auth login"), "{second}");
 }
 
+#[test]
+fn everyday_questions_find_their_section() {
+    let index = Index::new(manual::sections());
+    for (question, expected) in [
+        ("How do I connect a model?", "opencode auth login"),
+        ("how do i add this to my website", "widget.js"),
+        ("How do I change the colors?", "primary"),
+        ("How do I allow the agent to run bash?", "`permission`"),
+        ("Can other computers reach it?", "web.host"),
+        ("How do I add an MCP server?", "MCP"),
+        ("Can I use Claude?", "acp"),
+        ("what does MODEL_NOT_SET mean", "MODEL_NOT_SET"),
+        ("how to hide tool calls", "toolMessages.mode"),
+        ("What does /clear do?", "/clear"),
+        ("allowedOrigins", "web.allowedOrigins"),
+    ] {
+        let (best, _) = answer::choose(&index.search(question));
+        assert!(best.iter().any(|section| section.body.contains(expected)), "{question}");
+    }
+}
+
 #[tokio::test]
 async fn greetings_and_other_subjects_get_the_topics() {
     let mut guide = Guide::start().await;
