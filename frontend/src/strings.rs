@@ -30,7 +30,7 @@ pub const GUIDE_QUESTIONS: [&str; 3] =
 /// What a turn that has not ended is waiting for, where that needs saying.
 pub fn waiting(state: TurnState) -> &'static str {
     match state {
-        TurnState::Queued => "Waiting its turn",
+        TurnState::Queued | TurnState::InLine(_) => "Waiting its turn",
         TurnState::Starting => "Getting ready…",
         TurnState::Quiet => "Still working. This is taking longer than usual.",
         TurnState::Working | TurnState::Ended(_) => "",
@@ -46,6 +46,7 @@ pub fn outcome(outcome: Outcome) -> Option<&'static str> {
         Outcome::Stopped => "Stopped",
         Outcome::TimedOut => "The assistant was silent for too long, so this answer was ended.",
         Outcome::Interrupted => "This answer was interrupted because the chat service restarted.",
+        Outcome::OutOfTokens => "You have used up today's allowance.",
         Outcome::Failed(code) => failure(code),
     })
 }
@@ -73,7 +74,7 @@ pub fn refusal(refusal: Refusal) -> &'static str {
         Refusal::QueueFull => "Too many messages are waiting. Send this one when some have been answered.",
         Refusal::NotFound => "This conversation is no longer available.",
         Refusal::StorageFailed => "The chat could not save or load your messages. Try again in a moment.",
-        Refusal::BadFrame | Refusal::Unknown => "The chat did not accept that. Try again, or reload the page.",
+        _ => "The chat did not accept that. Try again, or reload the page.",
     }
 }
 

@@ -5,6 +5,7 @@ mod banner;
 mod config;
 mod conversation;
 mod guide;
+mod person;
 mod registry;
 mod render;
 mod store;

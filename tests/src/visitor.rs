@@ -184,7 +184,7 @@ impl Visitor {
     /// Waits for an `error` frame, and returns its code, its message and the id that it names.
     pub async fn is_refused(&mut self) -> (Refusal, String, Option<String>) {
         match self.awaits("an error", |_, frame| matches!(frame, ServerFrame::Error { .. })).await {
-            ServerFrame::Error { code, message, id } => (code, message, id),
+            ServerFrame::Error { code, message, id, .. } => (code, message, id),
             _ => unreachable!(),
         }
     }
@@ -225,7 +225,7 @@ impl Visitor {
                 self.position = Some(*position);
             }
             ServerFrame::Ack { id } => self.acks.push(id.clone()),
-            ServerFrame::Error { .. } | ServerFrame::Ping => {}
+            ServerFrame::Error { .. } | ServerFrame::Approvals { .. } | ServerFrame::Ping => {}
         }
         Some(frame)
     }

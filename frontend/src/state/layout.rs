@@ -102,7 +102,7 @@ impl Layout {
             Some(Part::Text(_)) => self.update_text(id, keep),
             Some(Part::Tool(tool)) => self.update_call(id, tool, welcome),
             Some(Part::Notice(notice)) => self.place((id, true), Item::Notice(notice.clone())),
-            None => {}
+            Some(Part::Approval(_)) | None => {}
         }
         let activity = match turn.parts.last() {
             Some((_, Part::Text(html))) if !html.is_empty() => Activity::Writing,

@@ -146,12 +146,12 @@ impl Chat {
                 self.open();
             }
             Report::Down => self.link.set(Link::Lost),
-            Report::Frame(ServerFrame::Opened { conversation, now }) => self.opened(conversation, now),
+            Report::Frame(ServerFrame::Opened { conversation, now, .. }) => self.opened(conversation, now),
             Report::Frame(ServerFrame::Update { position, events }) => self.update(position, events),
             Report::Frame(ServerFrame::Ack { id }) => drop(self.outbox.take(&id)),
             Report::Frame(ServerFrame::Error { code, id: Some(id), .. }) => self.take_back(&id, code),
             Report::Frame(ServerFrame::Error { code, id: None, .. }) => self.refused(code),
-            Report::Frame(ServerFrame::Ping) => {}
+            Report::Frame(ServerFrame::Ping | ServerFrame::Approvals { .. }) => {}
         }
     }
 

@@ -1,6 +1,6 @@
 //! The JSON text frames of `/ws`, and the body of `/api/session`.
 
-use crate::{Event, TurnId};
+use crate::{ApprovalId, Decision, Event, TurnId, WaitingApproval};
 use serde::{Deserialize, Serialize};
 
 /// The WebSocket subprotocol. A client without a cookie offers its visitor token as a second one.
@@ -64,6 +64,8 @@ pub enum ClientFrame {
     },
     /// Asks for the page of turns that precede `before`.
     Older { before: TurnId },
+    /// Settles an approval that this person may decide. The first decision counts.
+    Decide { approval: ApprovalId, decision: Decision },
 }
 
 /// From the server.
@@ -75,6 +77,9 @@ pub enum ServerFrame {
         conversation: ConversationId,
         /// The server's clock, in Unix milliseconds, against which running tools are timed.
         now: u64,
+        /// The [`SignedIn::key`] of whoever the proxy named for this socket.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        person: Option<String>,
     },
     /// Apply all of `events`, then remember `position`.
     Update { position: Position, events: Vec<Event> },
@@ -88,7 +93,12 @@ pub enum ServerFrame {
         /// The refused message, if it had an id.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         id: Option<String>,
+        /// Seconds after which a limit has room again, where that is known.
+        #[serde(default, rename = "retryAfter", skip_serializing_if = "Option::is_none")]
+        retry_after: Option<u32>,
     },
+    /// For admins, when they decide approvals: all that wait, sent after `opened` and on every change.
+    Approvals { waiting: Vec<WaitingApproval> },
     /// Shows that the connection is alive. It needs no answer.
     Ping,
 }
@@ -104,6 +114,18 @@ pub enum Refusal {
     /// No such conversation, or it is someone else's.
     NotFound,
     StorageFailed,
+    /// The proxy named nobody.
+    SignedOut,
+    /// The person is not in `allowedUsers`, or is no admin.
+    NotAllowed,
+    /// `limits.messagesPerMinute`.
+    TooManyMessages,
+    /// `limits.tokensPerDay`.
+    OutOfTokens,
+    /// `limits.sockets`, or one person's share of it.
+    TooManySockets,
+    /// Anonymous visitors have used all the room that they may.
+    NoRoom,
     #[serde(other)]
     Unknown,
 }
@@ -122,6 +144,32 @@ pub struct Welcome {
     pub message_bytes: u32,
     /// The built-in guide answers, not a model.
     pub guide: bool,
+    /// Absent for an anonymous visitor.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub person: Option<SignedIn>,
+}
+
+/// Someone whom the login proxy named.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SignedIn {
+    /// Tells people apart, and says nothing about them.
+    pub key: String,
+    pub name: String,
+    pub admin: bool,
+}
+
+/// The body of an HTTP reply that refuses.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Denial {
+    pub code: Refusal,
+    /// The cause, in English.
+    pub message: String,
+    /// Whom to ask for access.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub contact: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry_after: Option<u32>,
 }
 
 /// How the chat lays out tool calls.

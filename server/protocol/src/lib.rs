@@ -2,10 +2,12 @@
 //!
 //! `docs/protocol.md` describes the same frames for people who write scripts.
 
+mod approval;
 mod frames;
 mod transcript;
 mod turn;
 
+pub use approval::*;
 pub use frames::*;
 pub use transcript::*;
 pub use turn::*;

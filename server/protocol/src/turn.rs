@@ -1,5 +1,6 @@
 //! A turn: one message and everything that came of it.
 
+use crate::Approval;
 use serde::{Deserialize, Serialize};
 
 /// Counts up within a conversation.
@@ -17,6 +18,8 @@ pub struct PartId(pub u32);
 pub enum TurnState {
     /// Waits for an earlier turn.
     Queued,
+    /// Waits for other people's turns, at this place in the line, counted from 1.
+    InLine(u32),
     /// Waits for the agent to be ready.
     Starting,
     Working,
@@ -47,6 +50,8 @@ pub enum Outcome {
     TimedOut,
     /// The server stopped during the turn.
     Interrupted,
+    /// The person's tokens for the day ran out while the turn waited.
+    OutOfTokens,
     Failed(FailureCode),
 }
 
@@ -78,6 +83,8 @@ pub enum Part {
     Text(String),
     Tool(Tool),
     Notice(Notice),
+    /// Shown in every tool mode.
+    Approval(Approval),
 }
 
 /// A tool call, as far as the person may see it.

@@ -90,7 +90,7 @@ impl Actor {
             for (turn, state) in log.turns().map(|turn| (turn.id, turn.state)).collect::<Vec<_>>() {
                 match state {
                     TurnState::Working | TurnState::Quiet => fold::end(log, turn, Outcome::Interrupted),
-                    TurnState::Starting => log.set_state(turn, TurnState::Queued),
+                    TurnState::InLine(_) | TurnState::Starting => log.set_state(turn, TurnState::Queued),
                     TurnState::Queued | TurnState::Ended(_) => {}
                 }
             }

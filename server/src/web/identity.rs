@@ -37,6 +37,7 @@ pub async fn welcome(State(app): State<Arc<App>>, request: HeaderMap) -> Respons
         max_trace_entries: app.config.tool_messages.max_trace_entries,
         message_bytes: app.config.limits.message_bytes,
         guide: app.registry.context.agent.is_guide(),
+        person: None,
     };
     let cookie = cookie.secure(https).max_age(LIFETIME).to_string();
     ([(header::SET_COOKIE, cookie.as_str()), (header::CACHE_CONTROL, "no-store")], Json(welcome)).into_response()

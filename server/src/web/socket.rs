@@ -143,6 +143,9 @@ impl Client {
                 }
                 Ok(())
             }
+            ClientFrame::Decide { .. } => {
+                self.refuse(Refused::new(Refusal::NotFound, "No such approval waits."), None).await
+            }
             ClientFrame::Older { before } => match &mut self.feed {
                 Some(feed) => match feed.older(before).await {
                     Ok(update) => self.send(&update).await,
@@ -165,7 +168,7 @@ impl Client {
             Ok(conversation) => conversation,
             Err(refused) => return self.refuse(refused, message).await,
         };
-        self.send(&ServerFrame::Opened { conversation: conversation.id.clone(), now: now() }).await?;
+        self.send(&ServerFrame::Opened { conversation: conversation.id.clone(), now: now(), person: None }).await?;
         let (position, events) = self.feed.insert(Box::new(Feed::new(conversation, after, format))).read();
         self.send(&ServerFrame::Update { position, events }).await
     }
@@ -180,7 +183,7 @@ impl Client {
     }
 
     async fn refuse(&mut self, Refused { code, message }: Refused, id: Option<String>) -> Result<(), Closed> {
-        self.send(&ServerFrame::Error { code, message, id }).await
+        self.send(&ServerFrame::Error { code, message, id, retry_after: None }).await
     }
 
     async fn send(&mut self, frame: &ServerFrame) -> Result<(), Closed> {
