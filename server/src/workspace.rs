@@ -108,6 +108,12 @@ impl Workspaces {
         self.places(owner, name).iter().try_for_each(|path| unless_missing(fs::remove_dir_all(path)))
     }
 
+    /// Removes a person's workspaces, home and temporary folder. Workspaces of a shared process lie elsewhere.
+    #[allow(dead_code)]
+    pub fn remove_person(&self, owner: &Owner) -> io::Result<()> {
+        unless_missing(fs::remove_dir_all(self.person(owner)))
+    }
+
     fn places(&self, owner: &Owner, name: &str) -> [PathBuf; 2] {
         [Folder::Workspace, Folder::Personal].map(|folder| self.path(folder, owner, name))
     }
