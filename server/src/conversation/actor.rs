@@ -34,6 +34,8 @@ pub struct Actor {
     pub session: Option<Session>,
     pub phase: Phase,
     pub answer: Answer,
+    /// A turn that has just ended, of which no reader knows yet.
+    pub ending: Option<(TurnId, Outcome)>,
     pub usage: Option<(u64, u64)>,
     saver: Saver,
 }
@@ -41,7 +43,17 @@ pub struct Actor {
 impl Actor {
     pub fn new(context: Arc<Context>, record: ConversationRecord, log: watch::Sender<Log>) -> Self {
         let saver = Saver::new(context.store.clone(), &log.borrow(), record.clone());
-        Self { context, record, log, session: None, phase: Phase::Idle, answer: Answer::default(), usage: None, saver }
+        Self {
+            context,
+            record,
+            log,
+            session: None,
+            phase: Phase::Idle,
+            answer: Answer::default(),
+            ending: None,
+            usage: None,
+            saver,
+        }
     }
 
     pub async fn run(mut self, mut inbox: mpsc::Receiver<Command>) {
@@ -50,6 +62,9 @@ impl Actor {
         let mut timer = pin!(sleep_until(Instant::now()));
         let mut updates = Vec::new();
         loop {
+            if let Some((turn, outcome)) = self.ending.take() {
+                Box::pin(self.announce_end(turn, outcome)).await;
+            }
             self.start_next_turn();
             let save_at = self.saver.due(&self.log.borrow(), &self.record);
             let wake_at = save_at.into_iter().chain(self.deadline()).min();
@@ -89,7 +104,10 @@ impl Actor {
         self.log.send_modify(|log| {
             for (turn, state) in log.turns().map(|turn| (turn.id, turn.state)).collect::<Vec<_>>() {
                 match state {
-                    TurnState::Working | TurnState::Quiet => fold::end(log, turn, Outcome::Interrupted),
+                    TurnState::Working | TurnState::Quiet => {
+                        fold::settle_calls(log, turn, Outcome::Interrupted);
+                        log.set_state(turn, TurnState::Ended(Outcome::Interrupted));
+                    }
                     TurnState::InLine(_) | TurnState::Starting => log.set_state(turn, TurnState::Queued),
                     TurnState::Queued | TurnState::Ended(_) => {}
                 }

@@ -57,6 +57,10 @@ impl Answer {
             Some(PartRecord::Text(so_far)) => so_far.push_str(&text),
             _ => drop(self.add(log, PartRecord::Text(text))),
         }
+        // The chat must not say that there is no answer right below one.
+        if self.has_words && log.turn(self.turn).is_some_and(|turn| turn.state == TurnState::Ended(Outcome::Empty)) {
+            log.set_state(self.turn, TurnState::Ended(Outcome::Finished));
+        }
     }
 
     pub fn tool(&mut self, log: &mut Log, patch: ToolPatch) {
@@ -100,9 +104,9 @@ impl Answer {
     }
 }
 
-/// Ends a turn and settles its open tool calls. A turn that has ended stays as it is.
-pub fn end(log: &mut Log, id: TurnId, outcome: Outcome) {
-    let Some(turn) = log.turn(id).filter(|turn| !turn.state.is_ended()) else { return };
+/// Settles the open tool calls of a turn that ends with `outcome`.
+pub fn settle_calls(log: &mut Log, id: TurnId, outcome: Outcome) {
+    let Some(turn) = log.turn(id) else { return };
     let is_open = |part: &PartRecord| matches!(part, PartRecord::Tool(tool) if tool.state.is_open());
     let open: Vec<_> = (0..).zip(&turn.parts).filter(|(_, part)| is_open(part)).map(|(at, _)| PartId(at)).collect();
     let state =
@@ -114,5 +118,4 @@ pub fn end(log: &mut Log, id: TurnId, outcome: Outcome) {
             tool.duration_ms = tool.duration_ms.filter(|_| outcome != Outcome::Interrupted);
         }
     }
-    log.set_state(id, TurnState::Ended(outcome));
 }

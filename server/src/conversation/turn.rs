@@ -283,7 +283,17 @@ impl Actor {
             }
             self.record.updated_at = now();
         }
-        self.log.send_modify(|log| fold::end(log, turn, outcome));
+        let is_open = self.log.borrow().turn(turn).is_some_and(|turn| !turn.state.is_ended());
+        self.ending = is_open.then_some((turn, outcome));
+    }
+
+    /// Stores the end before it shows, so that no crash takes back a finished answer or revives a withdrawn message.
+    pub async fn announce_end(&mut self, turn: TurnId, outcome: Outcome) {
+        self.log.send_modify(|log| fold::settle_calls(log, turn, outcome));
+        let state = TurnState::Ended(outcome);
+        // After a failure the turn still ends, and the saver tries again.
+        let _ = self.save(vec![Write::State(self.record.id.clone(), turn, state)]).await;
+        self.set_state(turn, state);
     }
 
     fn set_state(&mut self, turn: TurnId, state: TurnState) {
