@@ -122,9 +122,15 @@ impl Connection {
                 rpc.incoming_closed().await;
                 Ok(())
             });
+        let ended = exit.clone();
         tokio::spawn(async move {
-            stop.run_until_cancelled(client).await;
+            let by_itself = stop.run_until_cancelled(client).await.is_some();
             stop.cancel();
+            // Between turns, nothing else would tell the admin.
+            if by_itself {
+                let fault = ended.wait().await;
+                tracing::warn!("{fault}");
+            }
         });
         let Ok(rpc) = rpc.await else { return Err(exit.wait().await) };
 
