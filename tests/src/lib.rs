@@ -2,6 +2,7 @@
 
 pub mod bridge;
 pub mod director;
+pub mod files;
 pub mod model;
 pub mod opencode;
 pub mod processes;

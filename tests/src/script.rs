@@ -95,7 +95,7 @@ impl Script {
     /// Announces a tool call as OpenCode does: its name as the title, and no arguments yet.
     pub fn tool(self, id: &str, name: &str, kind: &str) -> Self {
         self.update(
-            json!({"sessionUpdate": "tool_call", "toolCallId": id, "title": name, "kind": kind, "status": "pending"}),
+            json!({"sessionUpdate": "tool_call", "toolCallId": id, "title": name, "kind": kind, "rawInput": {}}),
         )
     }
 

@@ -18,7 +18,15 @@ pub type Socket = WebSocketStream<TcpStream>;
 
 /// Opens `/ws`. A refusal gives its HTTP status and body.
 pub async fn connect(address: SocketAddr, headers: &[(&'static str, &str)]) -> Result<Socket, (u16, String)> {
-    let mut request = format!("ws://{address}/ws").into_client_request().unwrap();
+    connect_to(address, "/ws", headers).await
+}
+
+pub async fn connect_to(
+    address: SocketAddr,
+    path: &str,
+    headers: &[(&'static str, &str)],
+) -> Result<Socket, (u16, String)> {
+    let mut request = format!("ws://{address}{path}").into_client_request().unwrap();
     for (name, value) in headers {
         request.headers_mut().insert(*name, value.parse().unwrap());
     }
@@ -65,7 +73,12 @@ impl Visitor {
 
     /// Connects with just these headers, and sends nothing.
     pub async fn with_headers(address: SocketAddr, headers: &[(&'static str, &str)]) -> Self {
-        Self { socket: Some(connect(address, headers).await.unwrap()), ..Self::unconnected(address) }
+        Self::on(connect(address, headers).await.unwrap())
+    }
+
+    pub fn on(socket: Socket) -> Self {
+        let address = socket.get_ref().peer_addr().unwrap();
+        Self { socket: Some(socket), ..Self::unconnected(address) }
     }
 
     fn unconnected(address: SocketAddr) -> Self {

@@ -1,1 +1,42 @@
 //! End-to-end tests of the real binary. They share one test binary so that linking happens once.
+
+mod commands;
+mod conversations;
+mod failures;
+mod frames;
+mod guide;
+mod http;
+mod nginx;
+mod opencode;
+mod opencode_escapes;
+mod opencode_policy;
+mod ownership;
+mod peer;
+mod permissions;
+mod placement;
+mod processes;
+mod recovery;
+mod replay;
+mod start_up;
+mod stopping;
+mod tools;
+mod untidy_agents;
+
+/// What nearly every test needs.
+mod prelude {
+    pub use chat_bridge_protocol::*;
+    pub use chat_bridge_tests::*;
+    pub use reqwest::Method;
+    pub use rustix::process::Signal;
+    pub use serde_json::{Value, json};
+
+    #[track_caller]
+    pub fn assert_has(text: &str, wanted: &str) {
+        assert!(text.contains(wanted), "{wanted:?} is not in:\n{text}");
+    }
+
+    #[track_caller]
+    pub fn assert_lacks(text: &str, unwanted: &str) {
+        assert!(!text.contains(unwanted), "{unwanted:?} is in:\n{text}");
+    }
+}
