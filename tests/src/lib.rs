@@ -1,12 +1,14 @@
 //! What the end-to-end tests are made of: the real server in a scratch folder, and scripted parts around it.
 
 pub mod bridge;
+pub mod browser;
 pub mod director;
 pub mod files;
 pub mod model;
 pub mod opencode;
 pub mod processes;
 pub mod relay;
+pub mod scene;
 pub mod script;
 pub mod setup;
 pub mod visitor;

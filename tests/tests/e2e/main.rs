@@ -40,3 +40,4 @@ mod prelude {
         assert!(!text.contains(unwanted), "{unwanted:?} is in:\n{text}");
     }
 }
+mod browser;

@@ -1,0 +1,9 @@
+//! The chat in a real browser.
+
+mod answers;
+mod composer;
+mod connection;
+mod delivery;
+mod host_page;
+mod surfaces;
+mod tools;
