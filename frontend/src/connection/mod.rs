@@ -29,7 +29,8 @@ pub enum Report {
 pub struct Connection {
     report: Box<dyn Fn(Report)>,
     socket: RefCell<Option<Socket>>,
-    token: RefCell<Option<String>>,
+    /// The latest, with the token in use.
+    welcome: RefCell<Option<Welcome>>,
     /// Counts attempts, so that the timer or reply of an abandoned one does nothing.
     attempt: Cell<u32>,
     failures: Cell<u32>,
@@ -42,7 +43,7 @@ impl Connection {
         let connection = Rc::new(Self {
             report: Box::new(report),
             socket: RefCell::default(),
-            token: RefCell::default(),
+            welcome: RefCell::default(),
             attempt: Cell::default(),
             failures: Cell::default(),
             heard_at: Cell::default(),
@@ -53,10 +54,7 @@ impl Connection {
         set_interval(move || this.check_silence(), SILENCE_CHECK);
         let this = connection.clone();
         // A socket from the earlier network may look open and deliver nothing.
-        window_event_listener_untyped("online", move |_| {
-            (this.report)(Report::Down);
-            this.connect();
-        });
+        window_event_listener_untyped("online", move |_| this.replace_socket());
         let this = connection.clone();
         window_event_listener_untyped("visibilitychange", move |_| {
             this.check_silence();
@@ -94,7 +92,7 @@ impl Connection {
         let attempt = self.abandon();
         let this = self.clone();
         spawn_local(async move {
-            let held = this.token.borrow().clone();
+            let held = this.welcome.borrow().as_ref().and_then(|welcome| welcome.token.clone());
             match session::greet(held).await {
                 _ if this.attempt.get() != attempt => {}
                 Some(welcome) => this.open_socket(welcome),
@@ -103,11 +101,24 @@ impl Connection {
         });
     }
 
+    /// Skips the greeting where it can. The connections that the browser keeps for requests have most likely died
+    /// with the socket and would each have to time out, whereas a socket always gets a new one.
+    fn replace_socket(self: &Rc<Self>) {
+        (self.report)(Report::Down);
+        let was_working = self.socket.take().is_some() && self.failures.replace(1) == 0;
+        let welcome = self.welcome.borrow().clone();
+        match welcome.filter(|_| was_working) {
+            Some(welcome) => self.open_socket(welcome),
+            None => self.connect(),
+        }
+    }
+
     fn open_socket(self: &Rc<Self>, welcome: Welcome) {
-        self.token.replace(welcome.token.clone());
+        self.welcome.replace(Some(welcome.clone()));
+        let token = welcome.token.clone();
         self.heard_at.set(Date::now());
         let this = self.clone();
-        let socket = Socket::connect(self.token.borrow().as_deref(), move |event| {
+        let socket = Socket::connect(token.as_deref(), move |event| {
             this.heard_at.set(Date::now());
             match event {
                 SocketEvent::Open => (this.report)(Report::Up(welcome.clone())),
@@ -128,7 +139,7 @@ impl Connection {
 
     fn check_silence(self: &Rc<Self>) {
         if self.socket.borrow().is_some() && Date::now() - self.heard_at.get() > SILENCE_MS {
-            self.retry_later();
+            self.replace_socket();
         }
     }
 

@@ -58,10 +58,7 @@ impl History {
 
     /// Lends out the HTML of a text part.
     pub fn with_html(self, turn: TurnId, part: PartId, read: impl FnOnce(&str)) {
-        if let Some(Part::Text(html)) = self.folded.read_value().transcript.turn(turn).and_then(|turn| turn.part(part))
-        {
-            read(html);
-        }
+        read(self.folded.read_value().html(turn, part));
     }
 }
 
@@ -75,7 +72,7 @@ impl Folded {
             Event::Older { .. } => return self.transcript.apply(event),
             Event::Asked { turn, .. } | Event::State { turn, .. } => (turn, None),
             Event::Part { turn, part, .. } => (turn, Some((part, 0))),
-            Event::Text { turn, part, keep, .. } => (turn, Some((part, keep))),
+            Event::Text { turn, part, keep, ref text } => (turn, Some((part, self.unchanged(turn, part, keep, text)))),
         };
         self.transcript.apply(event);
         let Some(turn) = self.transcript.turn(id) else { return };
@@ -87,5 +84,18 @@ impl Folded {
             Some((part, keep)) => layout.update(turn, part, keep, welcome),
             None => layout.model.state.set(turn.state),
         }
+    }
+
+    fn html(&self, turn: TurnId, part: PartId) -> &str {
+        match self.transcript.turn(turn).and_then(|turn| turn.part(part)) {
+            Some(Part::Text(html)) => html,
+            _ => "",
+        }
+    }
+
+    /// The bytes that a splice leaves as they are. After a reconnect a text comes whole, and most of it is drawn.
+    fn unchanged(&self, turn: TurnId, part: PartId, keep: usize, text: &str) -> usize {
+        let replaced = self.html(turn, part).as_bytes().get(keep..).unwrap_or_default();
+        keep + replaced.iter().zip(text.bytes()).take_while(|(held, new)| *held == new).count()
     }
 }

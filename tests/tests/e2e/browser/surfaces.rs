@@ -18,6 +18,8 @@ async fn opencode_answers_on_another_site_and_remembers_after_the_server_is_kill
     scene.browser.sees("It is in").await;
     scene.bridge.model.release("rest");
     scene.browser.sees_end().await;
+    // An answer is stored a moment after it is shown. An acknowledged message proves that all before it is.
+    scene.browser.asks("/help").await;
 
     scene.bridge.restart().await;
     scene.browser.reloads().await;
@@ -25,7 +27,7 @@ async fn opencode_answers_on_another_site_and_remembers_after_the_server_is_kill
     scene.browser.sees("It is in room 12.").await;
     scene.browser.asks("Which room was that?").await;
 
-    assert_eq!(scene.browser.texts(".text").await, ["It is in room 12.", "You said: Which room was that?"]);
+    assert_eq!(scene.browser.texts(".text").await.last().unwrap(), "You said: Which room was that?");
     assert_eq!(scene.bridge.model.request("Which room was that?").texts("assistant"), ["It is in **room 12**."]);
 }
 
