@@ -15,6 +15,8 @@ pub async fn remove(context: &Context, leftover: Leftover) {
 }
 
 async fn try_remove(context: &Context, leftover: &Leftover) -> Result<()> {
+    // First, so that the deleted text is gone even if the agent is slow or down.
+    context.store.scrub().await?;
     let home = Home { owner: leftover.owner.clone(), workspace: leftover.workspace.clone().unwrap_or_default() };
     let folder = match leftover.workspace {
         Some(_) => remove_workspace(context, home.clone()).await,
@@ -24,8 +26,7 @@ async fn try_remove(context: &Context, leftover: &Leftover) -> Result<()> {
         context.agent.delete(&home, session).await?;
     }
     folder?;
-    context.store.write(vec![Write::LeftoverGone(leftover.id.clone())]).await?;
-    context.store.scrub().await
+    context.store.write(vec![Write::LeftoverGone(leftover.id.clone())]).await
 }
 
 pub async fn remove_workspace(context: &Context, home: Home) -> Result<()> {
