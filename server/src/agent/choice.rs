@@ -83,7 +83,9 @@ async fn start_program(
     loop {
         let kind = if is_opencode { Kind::OpenCode(Box::new(OpenCode::load(config)?)) } else { Kind::Other };
         let agent = Agent::start(Choice { kind, program: program.clone(), args: args.clone() }, config, workspaces)?;
-        match agent.first_check(FIRST_CHECK).await {
+        // Whether OpenCode has a model decides who answers, and that must not depend on how busy the machine is.
+        let patience = if is_opencode { config.timeouts.start } else { FIRST_CHECK };
+        match agent.first_check(patience).await {
             Err(fault) if fault.cause == opencode::UNRECOGNISED => {
                 agent.stop().await;
                 is_opencode = true;
