@@ -20,7 +20,7 @@ pub const EARLIER: &str = "Show earlier messages";
 pub const SENDING: &str = "Sending…";
 pub const WORKING: &str = "Working…";
 pub const CONNECTING: &str = "Connecting…";
-pub const RECONNECTING: &str = "Reconnecting… Your messages will be sent when the connection is back.";
+pub const RECONNECTING: &str = "No connection. Reconnecting…";
 
 pub const GUIDE_HEADING: &str = "No model is connected yet";
 pub const GUIDE_TEXT: &str = "Until one is, a built-in guide answers by searching the Chat Bridge manual.";

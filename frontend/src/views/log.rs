@@ -22,7 +22,7 @@ pub fn log(chat: Chat, greeting: Option<String>) -> impl IntoView {
             <div class="viewport" tabindex="0" role="log" aria-label=strings::CONVERSATION node_ref=viewport
                 on:scroll=move |_| scroll.on_scroll()
             >
-                <div class="column">
+                <div class="column" class:empty=move || is_empty.get()>
                     {move || is_empty.get().then(|| welcome(chat, greeting.clone()))}
                     <button type="button" class="earlier" hidden=move || !history.has_older.get()
                         on:click=move |_| chat.load_older()

@@ -21,7 +21,7 @@ pub fn turn(chat: Chat, model: TurnModel) -> AnyView {
     let (state, activity) = (RwSignal::from(state), RwSignal::from(activity));
     let page = move |page: Page| {
         let item = move |((part, _), content): (ItemKey, Item)| item(chat, id, part, content);
-        view! { <div><For each=move || page.items.get() key=|(key, _)| *key children=item /></div> }
+        view! { <div class:later={page.number > 0}><For each=move || page.items.get() key=|(key, _)| *key children=item /></div> }
     };
     let asked = text.clone();
     let standing = move || match state.get() {

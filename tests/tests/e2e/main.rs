@@ -1,5 +1,6 @@
 //! End-to-end tests of the real binary. They share one test binary so that linking happens once.
 
+mod browser;
 mod commands;
 mod conversations;
 mod failures;
@@ -40,4 +41,3 @@ mod prelude {
         assert!(!text.contains(unwanted), "{unwanted:?} is in:\n{text}");
     }
 }
-mod browser;

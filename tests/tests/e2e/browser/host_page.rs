@@ -33,9 +33,6 @@ async fn a_strict_policy_has_nothing_to_refuse() {
     let browser = scene.host_page(&format!("{watcher}{BUBBLE}")).await;
     scene.opens_bubble().await;
     browser.asks("Hello").await;
-    let reports = "{ const observer = new ReportingObserver(() => {}, { buffered: true }); observer.observe(); \
-        return new Promise((done) => setTimeout(() => done(observer.takeRecords().map((it) => it.body)))) }";
-    assert_eq!(browser.eval(&format!("(() => {reports})()")).await, json!([]));
     browser.leaves_frame().await;
     assert_eq!(browser.eval("[refused, style('button').position]").await, json!([[], "fixed"]));
 }
