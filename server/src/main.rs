@@ -5,9 +5,12 @@ mod banner;
 mod config;
 mod conversation;
 mod guide;
+mod limits;
 mod person;
+mod refused;
 mod registry;
 mod render;
+mod retention;
 mod store;
 mod web;
 mod workspace;
@@ -23,7 +26,6 @@ use store::Store;
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
-    sync::Semaphore,
 };
 use workspace::Workspaces;
 
@@ -35,14 +37,20 @@ const LAST_WRITES: Duration = Duration::from_secs(10);
 #[command(name = "chat-bridge", version)]
 struct Cli {
     /// The settings to use instead of chat-bridge.json in the working directory
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
     #[command(subcommand)]
-    command: Option<Internal>,
+    command: Option<Command>,
 }
 
 #[derive(Subcommand)]
-enum Internal {
+enum Command {
+    /// Prints the audit record as JSON Lines
+    Audit {
+        /// Starts at this date or RFC 3339 time
+        #[arg(long, value_name = "TIME", value_parser = store::parse_time)]
+        since: Option<i64>,
+    },
     #[command(hide = true)]
     Guide,
     #[command(hide = true)]
@@ -54,14 +62,28 @@ enum Internal {
 async fn main() -> ExitCode {
     let cli = Cli::parse();
     let result = match cli.command {
-        Some(Internal::Guide) => guide::run().await.map(|()| ExitCode::SUCCESS),
-        Some(Internal::Supervise { server, command }) => agent::supervisor::run(server, &command).await,
+        Some(Command::Audit { since }) => print_audit(cli.config, since).await.map(|()| ExitCode::SUCCESS),
+        Some(Command::Guide) => guide::run().await.map(|()| ExitCode::SUCCESS),
+        Some(Command::Supervise { server, command }) => agent::supervisor::run(server, &command).await,
         None => serve(cli.config).await.map(|()| ExitCode::SUCCESS),
     };
     result.unwrap_or_else(|error| {
-        eprintln!("Chat Bridge cannot start: {error:#}");
+        eprintln!("chat-bridge: {error:#}");
         ExitCode::FAILURE
     })
+}
+
+async fn print_audit(config_file: Option<PathBuf>, since: Option<i64>) -> Result<()> {
+    let dir = Config::load(config_file.as_deref())?.data_dir;
+    let export = store::AuditExport::beside_server(&dir, since.unwrap_or(0)).await;
+    let mut export = export.with_context(|| format!("cannot read the database in {} (dataDir)", dir.display()))?;
+    while let Some(lines) = export.next().await? {
+        match std::io::stdout().write_all(lines.as_bytes()) {
+            Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => break,
+            written => written?,
+        }
+    }
+    Ok(())
 }
 
 async fn serve(config_file: Option<PathBuf>) -> Result<()> {
@@ -81,9 +103,11 @@ async fn serve(config_file: Option<PathBuf>) -> Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let banner = banner::banner(&config, listener.local_addr()?, &agent, why_guide);
 
-    let turns = Arc::new(Semaphore::new(config.limits.turns_at_once as usize));
-    let (shutdown, actors) = Default::default();
-    let registry = Registry::start(Context { config, store, agent, workspaces, turns, shutdown, actors }).await?;
+    let limits = limits::Limits::new(&config, &store, &workspaces).await?;
+    let (desk, shutdown, actors) = Default::default();
+    let registry =
+        Registry::start(Context { config, store, agent, workspaces, limits, desk, shutdown, actors }).await?;
+    tokio::spawn(retention::run(registry.clone()));
     let _ = std::io::stdout().write_all(banner.as_bytes());
     tokio::select! {
         served = web::serve(listener, registry.clone()) => served?,

@@ -1,18 +1,18 @@
 //! Finds conversations for their owners, and keeps in memory those that are in use.
 
 use crate::{
-    conversation::{Context, Conversation, Refused, leftovers},
-    store::{ConversationRecord, Owner, Write, now},
+    conversation::{Context, Conversation, Expiry, leftovers},
+    limits::Claim,
+    refused::Refused,
+    store::{ConversationRecord, Owner, Write},
 };
 use anyhow::Result;
 use chat_bridge_protocol::{ConversationId, Refusal};
 use std::{collections::HashMap, sync::Arc, time::Duration};
 use tokio::sync::Mutex;
-use tower_sessions::ExpiredDeletion;
 
 /// A conversation that nobody has open leaves memory this long after its last message.
 const IDLE: Duration = Duration::from_secs(5 * 60);
-const SWEEP: Duration = Duration::from_secs(60);
 
 /// Which of a person's conversations to open.
 pub enum Wanted {
@@ -44,7 +44,6 @@ impl Registry {
                 leftovers::remove(&context, leftover).await;
             }
         });
-        tokio::spawn(registry.clone().sweep());
         Ok(registry)
     }
 
@@ -56,6 +55,7 @@ impl Registry {
                 match self.context.store.latest(owner).await? {
                     Some((id, empty)) if empty || matches!(wanted, Wanted::Latest) => id,
                     _ => {
+                        self.context.limits.room.claim(owner, Claim::Conversation).await?;
                         let record = ConversationRecord::new(owner.clone());
                         let id = record.id.clone();
                         self.context.store.write(vec![Write::Conversation(record)]).await?;
@@ -83,37 +83,32 @@ impl Registry {
         Ok(live.get(id).cloned())
     }
 
-    async fn sweep(self: Arc<Self>) {
-        let mut expired_until = 0;
-        loop {
-            self.live
-                .lock()
-                .await
-                .retain(|_, conversation| Arc::strong_count(conversation) > 1 || !conversation.is_idle_for(IDLE));
-            if let Err(error) = self.expire(&mut expired_until).await {
-                tracing::warn!("old visitors or workspaces could not be removed: {error:#}");
-            }
-            tokio::time::sleep(
-                self.context.config.workspace_retention.map_or(SWEEP, |age| age.clamp(SWEEP / 60, SWEEP)),
-            )
-            .await;
-        }
+    /// Lets conversations that nobody uses leave memory.
+    pub async fn release_idle(&self) {
+        let in_use =
+            |conversation: &Arc<Conversation>| Arc::strong_count(conversation) > 1 || !conversation.is_idle_for(IDLE);
+        self.live.lock().await.retain(|_, conversation| in_use(conversation));
     }
 
-    /// Removes the workspaces that have come of age since the time `until`, and moves that on.
-    async fn expire(&self, until: &mut u64) -> Result<()> {
-        let Context { store, config, workspaces, .. } = &*self.context;
-        store.visitors().delete_expired().await?;
-        let Some(age) = config.workspace_retention else { return Ok(()) };
-        let cutoff = now().saturating_sub(age.as_millis() as u64);
-        for record in store.last_used_in(*until..cutoff).await? {
-            if workspaces.exists(&record.owner, &record.workspace)
-                && let Some(conversation) = self.load(&record.id).await?
-            {
-                conversation.expire_workspace(cutoff).await;
-            }
+    pub async fn expire(&self, id: &ConversationId, what: Expiry, cutoff: u64) -> Result<()> {
+        let Some(conversation) = self.load(id).await? else { return Ok(()) };
+        conversation.expire(what, cutoff).await;
+        // Thousands may expire at once, so each leaves memory straight away.
+        let mut live = self.live.lock().await;
+        if Arc::strong_count(&conversation) == 2 && conversation.is_settled() {
+            live.remove(id);
         }
-        *until = cutoff;
+        Ok(())
+    }
+
+    /// Removes the conversations that hold nothing, were last used before `cutoff`, and are not open.
+    pub async fn remove_empty(&self, cutoff: u64) -> Result<()> {
+        let empty = self.context.store.empty_since(cutoff).await?;
+        for ids in empty.chunks(100) {
+            let (_choosing, live) = (self.choosing.lock().await, self.live.lock().await);
+            let unused = ids.iter().filter(|id| !live.contains_key(id)).cloned();
+            self.context.store.write(unused.map(Write::RemoveEmpty).collect()).await?;
+        }
         Ok(())
     }
 }

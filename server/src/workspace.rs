@@ -9,7 +9,6 @@ use cap_std::{
     ambient_authority,
     fs::{Dir, OpenOptions},
 };
-use sha2::{Digest, Sha256};
 use std::{
     fs::{self, DirBuilder},
     io::{self, ErrorKind},
@@ -67,7 +66,7 @@ impl Workspaces {
 
     /// The folder that holds everything of one person's.
     pub fn person(&self, owner: &Owner) -> PathBuf {
-        self.base.join("people").join(&format!("{:x}", Sha256::digest(&owner.0))[..32])
+        self.base.join("people").join(owner.key())
     }
 
     pub fn path(&self, folder: Folder, owner: &Owner, name: &str) -> PathBuf {

@@ -9,6 +9,8 @@ pub const SUBPROTOCOL: &str = "chat-bridge";
 pub const TOKEN_HEADER: &str = "x-visitor-token";
 /// The server sends [`ServerFrame::Ping`] this often.
 pub const HEARTBEAT_SECONDS: u64 = 15;
+/// The close code with which the server asks for a new socket at once, so that the proxy checks the login again.
+pub const RECONNECT: u16 = 4000;
 
 /// Names a conversation. Knowing it grants nothing.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -113,6 +115,8 @@ pub enum Refusal {
     QueueFull,
     /// No such conversation, or it is someone else's.
     NotFound,
+    /// The approval is settled already, or is someone else's.
+    NoSuchApproval,
     StorageFailed,
     /// The proxy named nobody.
     SignedOut,

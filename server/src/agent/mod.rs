@@ -21,7 +21,7 @@ pub use fault::Fault;
 pub use health::Health;
 pub use pool::Lease;
 pub use session::{Prompt, Session};
-pub use translate::{AgentCommand, ToolPatch, Update};
+pub use translate::{AgentCommand, FileChange, Reply, ToolPatch, Update};
 
 use crate::{
     config::Config,

@@ -1,7 +1,7 @@
 //! One ACP session: opening it with as much context as the agent can restore, and prompting it.
 
 use super::{
-    Fault, Update,
+    Fault, Reply, Update,
     connection::Connection,
     pool::{Lease, Ticket},
     translate,
@@ -11,7 +11,7 @@ use agent_client_protocol::{
     UntypedMessage,
     v1::schema::{self as acp, SessionConfigKind, SessionConfigOptionCategory as Category, SessionConfigSelectOptions},
 };
-use chat_bridge_protocol::{FailureCode, Outcome};
+use chat_bridge_protocol::FailureCode;
 use futures_util::{FutureExt, future::BoxFuture};
 use std::{path::Path, time::Duration};
 use tokio::{sync::mpsc, time::timeout};
@@ -161,7 +161,7 @@ impl Session {
         let request = acp::PromptRequest::new(session.clone(), texts.into_iter().map(Into::into).collect());
         // Untyped, because the crate takes a stop reason that it does not know for an error.
         let request = UntypedMessage::new("session/prompt", request).expect("text blocks serialize");
-        let reply = process.connection.request(request).map(|reply| reply.map(|result| translate::outcome(&result)));
+        let reply = process.connection.request(request).map(|reply| reply.map(|result| translate::reply(&result)));
         Prompt { reply: reply.boxed(), process, session }
     }
 
@@ -182,14 +182,14 @@ impl Session {
 
 /// A prompt that the agent is working on.
 pub struct Prompt {
-    pub reply: BoxFuture<'static, Result<Outcome, Fault>>,
+    pub reply: BoxFuture<'static, Result<Reply, Fault>>,
     process: Lease,
     session: String,
 }
 
 impl Prompt {
-    /// Asks the agent to stop, and tells whether it did. A process that does not is retired.
-    pub fn cancel(self, patience: Duration) -> BoxFuture<'static, bool> {
+    /// Asks the agent to stop, and gives its reply if it did. A process that does not is retired.
+    pub fn cancel(self, patience: Duration) -> BoxFuture<'static, Option<Reply>> {
         let Self { reply, process, session } = self;
         process.connection.cancel(&session);
         Box::pin(async move {
@@ -198,7 +198,7 @@ impl Prompt {
                 tracing::warn!("the agent did not confirm a cancel in {patience:?}, so its process is replaced");
                 process.retire();
             }
-            matches!(confirmed, Ok(Ok(_)))
+            confirmed.ok()?.ok()
         })
     }
 }

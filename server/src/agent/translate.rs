@@ -42,6 +42,22 @@ pub struct ToolPatch {
     pub input: Option<Value>,
     /// All output so far.
     pub output: Option<String>,
+    pub changes: Vec<FileChange>,
+}
+
+#[derive(Debug)]
+pub struct FileChange {
+    pub path: String,
+    /// Empty for a new file.
+    pub old: String,
+    pub new: String,
+}
+
+/// The agent's reply to a prompt.
+pub struct Reply {
+    pub outcome: Outcome,
+    /// What the turn cost, if the agent says.
+    pub tokens: Option<u64>,
 }
 
 /// One of the agent's own slash commands.
@@ -83,10 +99,18 @@ pub fn update(json: &str) -> Translated {
 
 pub fn tool(call: acp::ToolCallUpdate) -> ToolPatch {
     let fields = call.fields;
-    let texts = fields.content.into_iter().flatten().filter_map(|content| match content {
-        ToolCallContent::Content(content) => text_of(content.content),
-        _ => None,
-    });
+    let (mut texts, mut changes) = (Vec::new(), Vec::new());
+    for content in fields.content.into_iter().flatten() {
+        match content {
+            ToolCallContent::Content(content) => texts.extend(text_of(content.content)),
+            ToolCallContent::Diff(diff) => changes.push(FileChange {
+                path: diff.path.to_string_lossy().into(),
+                old: diff.old_text.unwrap_or_default(),
+                new: diff.new_text,
+            }),
+            _ => {}
+        }
+    }
     let raw_output = || fields.raw_output.as_ref().and_then(|raw| raw.get("output").unwrap_or(raw).as_str());
     ToolPatch {
         call_id: call.tool_call_id.to_string(),
@@ -115,18 +139,20 @@ pub fn tool(call: acp::ToolCallUpdate) -> ToolPatch {
             Value::String(text) => serde_json::from_str(&text).unwrap_or(Value::String(text)),
             other => other,
         }),
-        output: texts.reduce(|all, next| all + "\n" + &next).or_else(|| raw_output().map(str::to_owned)),
+        changes,
+        output: texts.into_iter().reduce(|all, next| all + "\n" + &next).or_else(|| raw_output().map(str::to_owned)),
     }
 }
 
 /// Reads a prompt's result. A reason that we do not know is an ordinary end.
-pub fn outcome(result: &Value) -> Outcome {
-    match result["stopReason"].as_str() {
+pub fn reply(result: &Value) -> Reply {
+    let outcome = match result["stopReason"].as_str() {
         Some("cancelled") => Outcome::Stopped,
         Some("max_tokens" | "max_turn_requests") => Outcome::Cut,
         Some("refusal") => Outcome::Declined,
         _ => Outcome::Finished,
-    }
+    };
+    Reply { outcome, tokens: result["usage"]["totalTokens"].as_u64() }
 }
 
 fn text_of(block: ContentBlock) -> Option<String> {

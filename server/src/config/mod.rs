@@ -46,6 +46,12 @@ pub struct Config {
     pub web: Web,
     pub acp: Acp,
     pub isolation: Isolation,
+    pub approvals: Approvals,
+    /// Deletes a conversation this many days after its last use. By default nothing is deleted by age.
+    #[serde(deserialize_with = "values::days")]
+    #[schemars(with = "Option<f64>")]
+    #[serde(rename = "retentionDays")]
+    pub retention: Option<Duration>,
     pub tool_messages: ToolMessages,
     pub limits: Limits,
     pub timeouts: Timeouts,
@@ -145,6 +151,16 @@ pub enum Isolation {
     Conversation,
 }
 
+/// Who answers when the agent asks for permission to use a tool.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Approvals {
+    #[default]
+    Refuse,
+    Ask,
+    Admins,
+}
+
 /// What colleagues see of the agent's tool calls.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
@@ -196,11 +212,36 @@ pub struct Limits {
     /// Open WebSockets.
     #[serde(deserialize_with = "values::positive")]
     pub sockets: u32,
+    /// Messages from one person in any minute.
+    #[serde(deserialize_with = "values::positive")]
+    pub messages_per_minute: u32,
+    /// Tokens that the agent reports for one person in a day (UTC).
+    #[serde(deserialize_with = "values::positive")]
+    pub tokens_per_day: u64,
+    /// The size of one uploaded file.
+    #[serde(deserialize_with = "values::positive")]
+    pub upload_bytes: u32,
+    /// Stored conversations of all anonymous visitors together, and as many visitors.
+    #[serde(deserialize_with = "values::positive")]
+    pub anonymous_conversations: u32,
+    /// The size of database and workspaces past which anonymous visitors can add nothing.
+    #[serde(deserialize_with = "values::positive")]
+    pub anonymous_bytes: u64,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { turns_at_once: 100, agent_processes: 32, message_bytes: 256 * 1024, sockets: 20_000 }
+        Self {
+            turns_at_once: 100,
+            agent_processes: 32,
+            message_bytes: 256 * 1024,
+            sockets: 20_000,
+            messages_per_minute: 120,
+            tokens_per_day: 50_000_000,
+            upload_bytes: 50 * 1024 * 1024,
+            anonymous_conversations: 200_000,
+            anonymous_bytes: 20_000_000_000,
+        }
     }
 }
 
@@ -220,11 +261,14 @@ pub struct Timeouts {
     /// For the agent to confirm a Stop before its process is replaced.
     #[serde(rename = "stopSeconds", with = "values::Seconds")]
     pub stop: Duration,
+    /// For someone to decide an approval, before it counts as refused.
+    #[serde(rename = "approvalSeconds", with = "values::Seconds")]
+    pub approval: Duration,
 }
 
 impl Default for Timeouts {
     fn default() -> Self {
         let seconds = Duration::from_secs;
-        Self { start: seconds(60), quiet: seconds(20), silence: seconds(600), stop: seconds(5) }
+        Self { start: seconds(60), quiet: seconds(20), silence: seconds(600), stop: seconds(5), approval: seconds(600) }
     }
 }

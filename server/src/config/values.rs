@@ -51,10 +51,21 @@ pub fn existing_folder<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Opt
     }
 }
 
-pub fn positive<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
-    match u32::deserialize(deserializer)? {
-        0 => Err(Error::custom("expected at least 1, found 0")),
+pub fn positive<'de, D: Deserializer<'de>, N: Deserialize<'de> + Copy + Into<u64>>(
+    deserializer: D,
+) -> Result<N, D::Error> {
+    match N::deserialize(deserializer)? {
+        count if count.into() == 0 => Err(Error::custom("expected at least 1, found 0")),
         count => Ok(count),
+    }
+}
+
+pub fn days<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+    match f64::deserialize(deserializer)? {
+        days if days > 0.0 => Ok(Some(Duration::from_secs_f64((days * 86_400.0).min(MAX_SECONDS)))),
+        other => Err(Error::custom(format!(
+            "expected a number of days above 0, found {other}. Leave it out to keep everything"
+        ))),
     }
 }
 

@@ -1,7 +1,8 @@
 //! The one task that changes a conversation. It never waits for the agent, so Stop always gets through.
 
 use super::{
-    Context, Refused, WAITING_MESSAGES,
+    Context, Expiry, WAITING_MESSAGES,
+    approvals::Approvals,
     commands::{self, Builtin},
     fold::{self, Answer},
     leftovers,
@@ -11,6 +12,8 @@ use super::{
 };
 use crate::{
     agent::{Home, Session, Update},
+    limits::Claim,
+    refused::Refused,
     store::{ConversationRecord, Leftover, Page, PartRecord, SessionRef, TurnRecord, Write, now, random_id},
 };
 use anyhow::Result;
@@ -22,9 +25,19 @@ use tokio::{
 };
 
 pub enum Command {
-    Message { id: String, text: String, done: oneshot::Sender<Result<(), Refused>> },
+    Message {
+        name: Option<String>,
+        id: String,
+        text: String,
+        done: oneshot::Sender<Result<(), Refused>>,
+    },
     Stop(Option<TurnId>),
-    ExpireWorkspace { cutoff: u64 },
+    /// `done` is dropped when all is removed.
+    Expire {
+        what: Expiry,
+        cutoff: u64,
+        done: oneshot::Sender<()>,
+    },
 }
 
 pub struct Actor {
@@ -34,6 +47,7 @@ pub struct Actor {
     pub session: Option<Session>,
     pub phase: Phase,
     pub answer: Answer,
+    pub approvals: Approvals,
     /// A turn that has just ended, of which no reader knows yet.
     pub ending: Option<(TurnId, Outcome)>,
     pub usage: Option<(u64, u64)>,
@@ -44,6 +58,7 @@ impl Actor {
     pub fn new(context: Arc<Context>, record: ConversationRecord, log: watch::Sender<Log>) -> Self {
         let saver = Saver::new(context.store.clone(), &log.borrow(), record.clone());
         Self {
+            approvals: Approvals::new(context.desk.clone()),
             context,
             record,
             log,
@@ -82,6 +97,7 @@ impl Actor {
                     Some(command) => Box::pin(self.obey(command)).await,
                     None => break,
                 },
+                Some(verdict) = self.approvals.verdicts.recv() => Box::pin(self.decide(verdict)).await,
                 _ = self.saver.landed(), if self.saver.is_busy() => {}
                 () = &mut timer, if wake_at.is_some() => {
                     if save_at.is_some_and(|at| at <= Instant::now()) {
@@ -139,15 +155,19 @@ impl Actor {
 
     async fn obey(&mut self, command: Command) {
         match command {
-            Command::Message { id, text, done } => drop(done.send(self.take_message(id, text).await)),
+            Command::Message { name, id, text, done } => drop(done.send(self.take_message(name, id, text).await)),
             Command::Stop(turn) => {
                 if let Some(turn) = turn.or(self.phase.turn()) {
                     self.end_turn(turn, Outcome::Stopped);
                 }
             }
-            Command::ExpireWorkspace { cutoff }
-                if self.record.updated_at < cutoff && matches!(self.phase, Phase::Idle) =>
-            {
+            // The loop has started any turn that waits, so an idle phase means that all have ended.
+            Command::Expire { cutoff, .. }
+                if self.record.updated_at >= cutoff || !matches!(self.phase, Phase::Idle) => {}
+            Command::Expire { what: Expiry::Everything, done, .. } => {
+                let _ = self.clear(self.record.updated_at, Vec::new(), Some(done)).await;
+            }
+            Command::Expire { what: Expiry::Workspace, done: _done, .. } => {
                 if let Some(session) = self.session.take() {
                     session.close(self.context.config.timeouts.stop).await;
                 }
@@ -155,17 +175,30 @@ impl Actor {
                     tracing::warn!("an old workspace could not be removed: {error:#}");
                 }
             }
-            Command::ExpireWorkspace { .. } => {}
         }
     }
 
-    async fn take_message(&mut self, message_id: String, text: String) -> Result<(), Refused> {
+    async fn take_message(
+        &mut self,
+        owner_name: Option<String>,
+        message_id: String,
+        text: String,
+    ) -> Result<(), Refused> {
         if self.context.store.has_receipt(&self.record.id, &message_id).await? {
             return Ok(());
         }
         let receipt = Write::Receipt(self.record.id.clone(), message_id.clone());
-        let reply = match Builtin::parse(&text) {
-            Some(Builtin::Clear) => return self.clear(receipt).await,
+        let (limits, owner) = (&self.context.limits, &self.record.owner);
+        limits.allowance.count_message(owner)?;
+        let command = Builtin::parse(&text);
+        if command.is_none() {
+            limits.allowance.check_tokens(owner)?;
+        }
+        if command != Some(Builtin::Clear) {
+            limits.room.claim(owner, Claim::Bytes(text.len())).await?;
+        }
+        let reply = match command {
+            Some(Builtin::Clear) => return self.clear(now(), vec![receipt], None).await,
             Some(Builtin::Help) => Some(commands::help(&self.context)),
             Some(Builtin::Status) => Some(commands::status(&self.context, &self.record, self.usage).await?),
             None => None,
@@ -186,7 +219,7 @@ impl Actor {
         let state = if reply.is_some() { TurnState::Ended(Outcome::Finished) } else { TurnState::Queued };
         let parts = Vec::from_iter(reply.map(PartRecord::Text));
         let turn = TurnRecord { id, message_id, text, local: !parts.is_empty(), state, created_at: now(), parts };
-        let record = ConversationRecord { last_turn: id, updated_at: now(), ..self.record.clone() };
+        let record = ConversationRecord { owner_name, last_turn: id, updated_at: now(), ..self.record.clone() };
         let writes = vec![Write::Turn(record.id.clone(), turn.clone()), receipt];
         self.save_as(record, writes).await.map_err(|_| Refused::storage())?;
         self.log.send_modify(|log| {
@@ -197,27 +230,46 @@ impl Actor {
     }
 
     /// The conversation keeps its id, so every tab follows; all else starts anew.
-    async fn clear(&mut self, receipt: Write) -> Result<(), Refused> {
+    async fn clear(
+        &mut self,
+        updated_at: u64,
+        mut writes: Vec<Write>,
+        done: Option<oneshot::Sender<()>>,
+    ) -> Result<(), Refused> {
+        if let Some(turn) = self.phase.turn() {
+            self.end_turn(turn, Outcome::Stopped);
+            // The audit record outlives the transcript, so it must hear how open calls ended.
+            self.log.send_modify(|log| fold::settle_calls(log, turn, Outcome::Stopped));
+        }
         let old = self.record.clone();
         let leftover = self.leftover(Some(old.workspace), old.session);
         let fresh = ConversationRecord::new(old.owner);
-        let record = ConversationRecord { id: old.id, last_turn: old.last_turn, told: old.last_turn, ..fresh };
-        let writes = vec![Write::ClearTurns(record.id.clone()), Write::Leftover(leftover.clone()), receipt];
+        let record = ConversationRecord {
+            id: old.id,
+            last_turn: old.last_turn,
+            told: old.last_turn,
+            owner_name: old.owner_name,
+            updated_at,
+            ..fresh
+        };
+        writes.extend([Write::ClearTurns(record.id.clone()), Write::Leftover(leftover.clone())]);
         self.save_as(record, writes).await.map_err(|_| Refused::storage())?;
 
         self.log.send_replace(Log::new(Page { turns: Vec::new(), more: false }));
         self.saver = Saver::new(self.context.store.clone(), &self.log.borrow(), self.record.clone());
-        (self.answer, self.usage) = (Answer::default(), None);
+        let tokens = std::mem::take(&mut self.answer).tokens;
+        (self.approvals, self.ending, self.usage) = (Approvals::new(self.context.desk.clone()), None, None);
         let patience = self.context.config.timeouts.stop;
         let stopped = std::mem::replace(&mut self.phase, Phase::Idle).abandon(patience);
         let (context, session) = (self.context.clone(), self.session.take());
         tokio::spawn(async move {
             // An agent that is still at work could make the workspace again.
-            stopped.await;
+            context.spend(&leftover.owner, stopped.await.and_then(|reply| reply.tokens).or(tokens)).await;
             if let Some(session) = session {
                 session.close(patience).await;
             }
             leftovers::remove(&context, leftover).await;
+            drop(done);
         });
         Ok(())
     }

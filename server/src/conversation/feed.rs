@@ -1,7 +1,7 @@
 //! One reader's view of a conversation: what follows its position, as it may see it.
 
 use super::{
-    Conversation,
+    Conversation, approvals,
     log::{self, Field, Log, PAGE},
     tools,
 };
@@ -111,6 +111,9 @@ impl View {
                     Event::Text { turn, part, keep, text }
                 }
                 PartRecord::Tool(tool) => Event::Part { turn, part, content: Part::Tool(tools::show(tool, display)?) },
+                PartRecord::Approval(record) => {
+                    Event::Part { turn, part, content: Part::Approval(approvals::show(record, display)?) }
+                }
                 PartRecord::Notice(notice) => Event::Part { turn, part, content: Part::Notice(notice.clone()) },
             },
         })

@@ -1,11 +1,14 @@
 //! Folds what the agent does into the log.
 
 use super::{log::Log, tools};
-use crate::{agent::ToolPatch, store::PartRecord};
-use chat_bridge_protocol::{Notice, Outcome, PartId, ToolState, TurnId, TurnState};
+use crate::{
+    agent::ToolPatch,
+    store::{PartRecord, ToolRecord},
+};
+use chat_bridge_protocol::{ApprovalState, Notice, Outcome, PartId, ToolState, TurnId, TurnState};
 use std::collections::HashMap;
 
-/// An answer is cut once its text and tool output pass this size, or it has this many parts.
+/// An answer is cut once its text and its tools' arguments and output pass this size, or it has this many parts.
 const ANSWER_BYTES: usize = 8 * 1024 * 1024;
 const ANSWER_PARTS: u32 = 20_000;
 
@@ -14,13 +17,15 @@ const ANSWER_PARTS: u32 = 20_000;
 pub struct Answer {
     pub turn: TurnId,
     /// The session's folder.
-    folder: String,
+    pub folder: String,
     message: Option<String>,
     calls: HashMap<String, (TurnId, PartId)>,
     bytes: usize,
     parts: u32,
     /// The person has been given something to read.
     pub has_words: bool,
+    /// The tokens that the agent last said were in its context.
+    pub tokens: Option<u64>,
 }
 
 impl Answer {
@@ -66,19 +71,15 @@ impl Answer {
     pub fn tool(&mut self, log: &mut Log, patch: ToolPatch) {
         let Some((turn, part)) = self.call(log, &patch) else { return };
         if let Some(PartRecord::Tool(tool)) = log.edit_part(turn, part) {
-            self.bytes = self.bytes.saturating_sub(tool.output.len());
+            self.bytes = self.bytes.saturating_sub(weight(tool));
             tools::revise(tool, patch, &self.folder);
-            self.bytes += tool.output.len();
+            self.bytes += weight(tool);
         }
     }
 
-    /// Records that the agent was refused a tool.
-    pub fn refuse(&mut self, log: &mut Log, call: ToolPatch) {
-        let Some((turn, part)) = self.call(log, &call) else { return };
+    /// Records that the agent was refused a call, with nobody asked.
+    pub fn refuse(&mut self, log: &mut Log, (turn, part): (TurnId, PartId)) {
         let Some(PartRecord::Tool(tool)) = log.edit_part(turn, part) else { return };
-        if tool.arguments.is_empty() {
-            tools::revise(tool, call, &self.folder);
-        }
         if tool.state != ToolState::Refused && turn == self.turn {
             tools::settle(tool, ToolState::Refused);
             let notice = Notice::Refused { kind: tool.kind, name: tool.name.clone() };
@@ -88,7 +89,7 @@ impl Answer {
     }
 
     /// The part for a call, added if it is new. Agents revise calls that they never announced, and reuse ids.
-    fn call(&mut self, log: &mut Log, patch: &ToolPatch) -> Option<(TurnId, PartId)> {
+    pub fn call(&mut self, log: &mut Log, patch: &ToolPatch) -> Option<(TurnId, PartId)> {
         let known = self.calls.get(&patch.call_id).filter(|(turn, _)| *turn == self.turn || !patch.announced);
         if known.is_none() {
             let running = self.takes_more(log) && !log.turn(self.turn)?.state.is_ended();
@@ -98,24 +99,36 @@ impl Answer {
         self.calls.get(&patch.call_id).copied()
     }
 
-    fn add(&mut self, log: &mut Log, part: PartRecord) -> Option<PartId> {
+    pub fn add(&mut self, log: &mut Log, part: PartRecord) -> Option<PartId> {
         self.parts += 1;
         log.add_part(self.turn, part)
     }
 }
 
-/// Settles the open tool calls of a turn that ends with `outcome`.
+fn weight(tool: &ToolRecord) -> usize {
+    tool.output.len() + tool.input.as_deref().map_or(0, str::len)
+}
+
+/// Settles the open tool calls and approvals of a turn that ends with `outcome`.
 pub fn settle_calls(log: &mut Log, id: TurnId, outcome: Outcome) {
     let Some(turn) = log.turn(id) else { return };
-    let is_open = |part: &PartRecord| matches!(part, PartRecord::Tool(tool) if tool.state.is_open());
+    let is_open = |part: &PartRecord| match part {
+        PartRecord::Tool(tool) => tool.state.is_open(),
+        PartRecord::Approval(record) => record.approval.state == ApprovalState::Waiting,
+        PartRecord::Text(_) | PartRecord::Notice(_) => false,
+    };
     let open: Vec<_> = (0..).zip(&turn.parts).filter(|(_, part)| is_open(part)).map(|(at, _)| PartId(at)).collect();
     let state =
         if matches!(outcome, Outcome::Finished | Outcome::Empty) { ToolState::NoResult } else { ToolState::Stopped };
     for part in open {
-        if let Some(PartRecord::Tool(tool)) = log.edit_part(id, part) {
-            tools::settle(tool, state);
-            // When a killed server's calls ended is not known.
-            tool.duration_ms = tool.duration_ms.filter(|_| outcome != Outcome::Interrupted);
+        match log.edit_part(id, part) {
+            Some(PartRecord::Tool(tool)) => {
+                tools::settle(tool, state);
+                // When a killed server's calls ended is not known.
+                tool.duration_ms = tool.duration_ms.filter(|_| outcome != Outcome::Interrupted);
+            }
+            Some(PartRecord::Approval(record)) => record.approval.state = ApprovalState::Withdrawn,
+            _ => {}
         }
     }
 }

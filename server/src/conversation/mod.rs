@@ -3,7 +3,10 @@
 //! Nothing here knows of HTTP or sockets.
 
 mod actor;
+mod approvals;
+mod card;
 mod commands;
+mod desk;
 mod feed;
 mod fold;
 pub mod leftovers;
@@ -13,11 +16,15 @@ mod saver;
 mod tools;
 mod turn;
 
+pub use desk::{Desk, DeskWatch};
 pub use feed::Feed;
 
 use crate::{
     agent::Agent,
     config::Config,
+    limits::Limits,
+    person::Person,
+    refused::Refused,
     store::{ConversationRecord, Owner, Store, now},
     workspace::Workspaces,
 };
@@ -26,7 +33,7 @@ use anyhow::Result;
 use chat_bridge_protocol::{ConversationId, Refusal, TurnId};
 use log::{Log, PAGE};
 use std::{sync::Arc, time::Duration};
-use tokio::sync::{Semaphore, mpsc, oneshot, watch};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 /// Commands that may wait for an actor. Past it, the sockets that send them wait.
@@ -41,34 +48,26 @@ pub struct Context {
     pub store: Store,
     pub agent: Arc<Agent>,
     pub workspaces: Workspaces,
-    /// One permit for each of `limits.turnsAtOnce`.
-    pub turns: Arc<Semaphore>,
+    pub limits: Limits,
+    pub desk: Desk,
     pub shutdown: CancellationToken,
     pub actors: TaskTracker,
 }
 
-/// Why something that a person asked for was not done. `message` is safe to show them.
-#[derive(Debug)]
-pub struct Refused {
-    pub code: Refusal,
-    pub message: String,
-}
-
-impl Refused {
-    pub fn new(code: Refusal, message: impl Into<String>) -> Self {
-        Self { code, message: message.into() }
-    }
-
-    pub fn storage() -> Self {
-        Self::new(Refusal::StorageFailed, "The server cannot use its storage right now. Try again in a moment.")
+impl Context {
+    /// Counts tokens against the person's day.
+    async fn spend(&self, owner: &Owner, tokens: Option<u64>) {
+        let Some(tokens) = tokens.filter(|tokens| *tokens > 0) else { return };
+        // It is counted in memory whatever the store says, and the next write holds the whole day again.
+        let _ = self.store.write(vec![self.limits.allowance.spend(owner, tokens)]).await;
     }
 }
 
-impl From<anyhow::Error> for Refused {
-    fn from(error: anyhow::Error) -> Self {
-        tracing::error!("STORAGE_FAILED: {error:#}");
-        Self::storage()
-    }
+/// What goes when a conversation has grown old.
+#[derive(Clone, Copy)]
+pub enum Expiry {
+    Workspace,
+    Everything,
 }
 
 /// The actor runs for as long as this handle lives.
@@ -95,17 +94,17 @@ impl Conversation {
     }
 
     /// Takes a message, which is stored when this returns. One whose `id` is known already is ignored.
-    pub async fn send(&self, id: String, text: String) -> Result<(), Refused> {
-        let limit = self.context.config.limits.message_bytes as usize;
-        if text.len() > limit {
-            return Err(too_long(limit));
+    pub async fn send(&self, from: &Person, id: String, text: String) -> Result<(), Refused> {
+        let limit = self.context.config.limits.message_bytes;
+        if text.len() > limit as usize {
+            return Err(Refused::too_long(limit));
         } else if text.trim().is_empty() {
             return Err(Refused::new(Refusal::BadFrame, "The message is blank."));
         } else if id.len() > MESSAGE_ID_BYTES {
             return Err(Refused::new(Refusal::BadFrame, format!("A message id has at most {MESSAGE_ID_BYTES} bytes.")));
         }
         let (done, result) = oneshot::channel();
-        let _ = self.commands.send(Command::Message { id, text, done }).await;
+        let _ = self.commands.send(Command::Message { name: from.name.clone(), id, text, done }).await;
         result.await.unwrap_or_else(|_| Err(Refused::storage()))
     }
 
@@ -114,19 +113,21 @@ impl Conversation {
         let _ = self.commands.send(Command::Stop(turn)).await;
     }
 
-    /// Removes the workspace, unless it was used at or after `cutoff` or a turn is running.
-    pub async fn expire_workspace(&self, cutoff: u64) {
-        let _ = self.commands.send(Command::ExpireWorkspace { cutoff }).await;
+    /// Does nothing if the conversation was used at or after `cutoff`, or has a turn that has not ended.
+    pub async fn expire(&self, what: Expiry, cutoff: u64) {
+        let (done, finished) = oneshot::channel();
+        let _ = self.commands.send(Command::Expire { what, cutoff, done }).await;
+        let _ = finished.await;
     }
 
-    /// Whether all turns have ended and no message came for `period`.
+    /// Whether all turns have ended.
+    pub fn is_settled(&self) -> bool {
+        self.log.borrow().turns().all(|turn| turn.state.is_ended())
+    }
+
+    /// Whether it is settled and no message came for `period`.
     pub fn is_idle_for(&self, period: Duration) -> bool {
-        let log = self.log.borrow();
-        let last_used = log.turns().next_back().map_or(0, |turn| turn.created_at).max(self.loaded_at);
-        log.turns().all(|turn| turn.state.is_ended()) && now().saturating_sub(last_used) > period.as_millis() as u64
+        let last_used = self.log.borrow().turns().next_back().map_or(0, |turn| turn.created_at).max(self.loaded_at);
+        self.is_settled() && now().saturating_sub(last_used) > period.as_millis() as u64
     }
-}
-
-pub fn too_long(limit: usize) -> Refused {
-    Refused::new(Refusal::MessageTooLong, format!("The message is longer than {limit} bytes (limits.messageBytes)."))
 }

@@ -1,9 +1,9 @@
 //! Stores what changed in the log, in batches, without holding up the stream.
 
 use super::log::{self, Field, Log};
-use crate::store::{ConversationRecord, PartRecord, PartWrite, Store, Write, now};
+use crate::store::{AuditEntry, ConversationRecord, PartRecord, PartWrite, Store, Write, now};
 use anyhow::Result;
-use chat_bridge_protocol::{PartId, Position, TurnId};
+use chat_bridge_protocol::{PartId, Position, TurnId, TurnState};
 use futures_util::future::BoxFuture;
 use std::{collections::HashMap, time::Duration};
 use tokio::time::Instant;
@@ -64,6 +64,8 @@ impl Saver {
             match field {
                 // A message is stored before it enters the log.
                 Field::Asked => {}
+                // A place in the line changes often, and a restart forgets it anyway.
+                Field::State if matches!(held.state, TurnState::InLine(_)) => {}
                 Field::State => writes.push(Write::State(id(), turn, held.state)),
                 Field::Part(part) => {
                     let (at, content) = match &held.parts[part.0 as usize] {
@@ -79,6 +81,9 @@ impl Saver {
                             (0, whole.clone())
                         }
                     };
+                    writes.extend(
+                        AuditEntry::of(record, turn, part, &content).map(|entry| Write::Audit(Box::new(entry))),
+                    );
                     writes.push(Write::Part(PartWrite { conversation: id(), turn, part, at, content }));
                 }
             }

@@ -6,10 +6,13 @@ use crate::{
     store::{ToolRecord, now},
 };
 use chat_bridge_protocol::{Tool, ToolKind, ToolMode, ToolState};
-use serde_json::Value;
+use serde_json::{Value, json};
+use std::sync::Arc;
 
 /// Longer output keeps its start and its end.
 const OUTPUT_BYTES: usize = 16 * 1024;
+/// Longer arguments keep their start in the audit record.
+const AUDITED_BYTES: usize = 1024 * 1024;
 const ARGUMENTS: usize = 3;
 const ARGUMENT_CHARS: usize = 80;
 /// Arguments of which the end says more than the start.
@@ -35,6 +38,7 @@ pub fn begin(patch: &ToolPatch) -> ToolRecord {
         duration_ms: None,
         arguments: Vec::new(),
         output: String::new(),
+        input: None,
     }
 }
 
@@ -50,6 +54,10 @@ fn mentions(input: &Value, word: &str) -> bool {
 /// `folder` is the session's, which is left out of paths.
 pub fn revise(tool: &mut ToolRecord, patch: ToolPatch, folder: &str) {
     let local = |text: &str| text.replace(&format!("{folder}/"), "").replace(folder, ".");
+    // A title only stands in for arguments until there are some.
+    if patch.input.as_ref().is_some_and(has_content) || tool.arguments.is_empty() {
+        tool.input = input_of(&patch).map(|input| audited(&input)).or(tool.input.take());
+    }
     tool.kind = patch.kind.unwrap_or(tool.kind);
     if let Some(arguments) = patch.input.map(|input| arguments(&input, folder, local)).filter(|list| !list.is_empty()) {
         tool.arguments = arguments;
@@ -61,6 +69,26 @@ pub fn revise(tool: &mut ToolRecord, patch: ToolPatch, folder: &str) {
         Some(state) if tool.state.is_open() => settle(tool, state),
         Some(state) if tool.state == ToolState::NoResult && !state.is_open() => tool.state = state,
         _ => {}
+    }
+}
+
+/// A call's arguments. Some agents give none, and only the title says what is done.
+pub fn input_of(patch: &ToolPatch) -> Option<Value> {
+    patch.input.clone().filter(has_content).or_else(|| patch.title.as_ref().map(|title| json!({ "title": title })))
+}
+
+fn has_content(input: &Value) -> bool {
+    !input.is_null() && input.as_object().is_none_or(|fields| !fields.is_empty())
+}
+
+/// `input` as JSON for the audit record.
+pub fn audited(input: &Value) -> Arc<str> {
+    let text = input.to_string();
+    match text.len() > AUDITED_BYTES {
+        true => json!({ "cutFromBytes": text.len(), "start": text[..text.floor_char_boundary(AUDITED_BYTES)] })
+            .to_string()
+            .into(),
+        false => text.into(),
     }
 }
 

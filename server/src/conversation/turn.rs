@@ -2,33 +2,34 @@
 
 use super::{actor::Actor, commands, fold, leftovers, recap};
 use crate::{
-    agent::{Fault, Lease, Prompt, Session, Update},
+    agent::{Fault, Lease, Prompt, Reply, Session, Update},
+    limits::Place,
     store::{ConversationRecord, PartRecord, Write, now},
 };
 use chat_bridge_protocol::{FailureCode, Notice, Outcome, TurnId, TurnState};
 use futures_util::future::BoxFuture;
 use std::{future::pending, time::Duration};
-use tokio::{sync::OwnedSemaphorePermit as Permit, time::Instant};
+use tokio::time::Instant;
 
 /// Some agents reply to a prompt just before they send its text, so an empty answer waits this long for it.
 const LATE_TEXT: Duration = Duration::from_millis(300);
 
-/// What the conversation is waiting for. The permit counts the turn against `limits.turnsAtOnce`.
+/// What the conversation is waiting for. The place counts the turn against `limits.turnsAtOnce`.
 pub enum Phase {
     Idle,
     Admitting {
         turn: TurnId,
-        permit: BoxFuture<'static, Permit>,
+        place: Place,
     },
     Opening {
         turn: TurnId,
-        permit: Permit,
+        place: Place,
         session: BoxFuture<'static, Result<(Session, Lease), Fault>>,
     },
     /// `tells` is whether the session knows the whole conversation once it has answered.
     Prompting {
         turn: TurnId,
-        _permit: Permit,
+        _place: Place,
         prompt: Prompt,
         tells: bool,
         heard: Instant,
@@ -41,15 +42,16 @@ pub enum Phase {
     /// The turn has ended, and the next waits for the agent to notice.
     Cancelling {
         told: Option<TurnId>,
-        confirmed: BoxFuture<'static, bool>,
+        confirmed: BoxFuture<'static, Option<Reply>>,
     },
 }
 
 pub enum Step {
-    Admitted(Permit),
+    /// To this place in the line, or out of it.
+    Moved(Option<u32>),
     Opened(Result<(Session, Lease), Fault>),
-    Replied(Result<Outcome, Fault>),
-    Cancelled(bool),
+    Replied(Result<Reply, Fault>),
+    Cancelled(Option<Reply>),
 }
 
 impl Phase {
@@ -63,7 +65,7 @@ impl Phase {
 
     pub async fn step(&mut self) -> Step {
         match self {
-            Self::Admitting { permit, .. } => Step::Admitted(permit.await),
+            Self::Admitting { place, .. } => Step::Moved(place.moved().await),
             Self::Opening { session, .. } => Step::Opened(session.await),
             Self::Prompting { prompt, .. } => Step::Replied((&mut prompt.reply).await),
             Self::Cancelling { confirmed, .. } => Step::Cancelled(confirmed.await),
@@ -72,11 +74,11 @@ impl Phase {
     }
 
     /// Stops whatever the agent is doing for this phase; the future tells when it has.
-    pub fn abandon(self, patience: Duration) -> BoxFuture<'static, bool> {
+    pub fn abandon(self, patience: Duration) -> BoxFuture<'static, Option<Reply>> {
         match self {
             Self::Prompting { prompt, .. } => prompt.cancel(patience),
             Self::Cancelling { confirmed, .. } => confirmed,
-            _ => Box::pin(async { true }),
+            _ => Box::pin(async { None }),
         }
     }
 }
@@ -88,9 +90,7 @@ impl Actor {
         }
         let waiting = self.log.borrow().turns().find(|turn| turn.state == TurnState::Queued).map(|turn| turn.id);
         if let Some(turn) = waiting {
-            self.set_state(turn, TurnState::Starting);
-            let permit = self.context.turns.clone().acquire_owned();
-            self.phase = Phase::Admitting { turn, permit: Box::pin(async { permit.await.expect("never closed") }) };
+            self.phase = Phase::Admitting { turn, place: self.context.limits.line.join(&self.record.owner) };
         }
     }
 
@@ -99,25 +99,41 @@ impl Actor {
             // What the agent said before its reply is all in the queue by now.
             let queued: Vec<_> = std::iter::from_fn(|| self.session.as_mut()?.updates.try_recv().ok()).collect();
             self.fold_updates(queued.into_iter());
+            let reported = match &step {
+                Step::Replied(Ok(reply)) | Step::Cancelled(Some(reply)) => reply.tokens,
+                _ => None,
+            };
+            let in_context = self.answer.tokens.take();
+            self.context.spend(&self.record.owner, reported.or(in_context)).await;
         }
         match (std::mem::replace(&mut self.phase, Phase::Idle), step) {
-            (Phase::Admitting { turn, .. }, Step::Admitted(permit)) => {
+            (Phase::Admitting { turn, place }, Step::Moved(Some(number))) => {
+                self.set_state(turn, TurnState::InLine(number));
+                self.phase = Phase::Admitting { turn, place };
+            }
+            (Phase::Admitting { turn, .. }, _)
+                if self.context.limits.allowance.check_tokens(&self.record.owner).is_err() =>
+            {
+                self.end_turn(turn, Outcome::OutOfTokens);
+            }
+            (Phase::Admitting { turn, place }, _) => {
+                self.set_state(turn, TurnState::Starting);
                 match self.session.as_ref().and_then(Session::process) {
-                    Some(process) => self.prompt(turn, permit, process).await,
+                    Some(process) => self.prompt(turn, place, process).await,
                     None => {
                         let (agent, home, stored) =
                             (self.context.agent.clone(), self.home(), self.record.session.clone());
                         let session = Box::pin(async move { agent.open(&home, stored.as_ref()).await });
-                        (self.session, self.phase) = (None, Phase::Opening { turn, permit, session });
+                        (self.session, self.phase) = (None, Phase::Opening { turn, place, session });
                     }
                 }
             }
-            (Phase::Opening { turn, permit, .. }, Step::Opened(Ok((session, process)))) => {
+            (Phase::Opening { turn, place, .. }, Step::Opened(Ok((session, process)))) => {
                 self.session = Some(session);
-                self.prompt(turn, permit, process).await;
+                self.prompt(turn, place, process).await;
             }
             (Phase::Opening { turn, .. }, Step::Opened(Err(fault))) => self.fail(turn, &fault),
-            (Phase::Prompting { turn, tells, .. }, Step::Replied(Ok(outcome))) => {
+            (Phase::Prompting { turn, tells, .. }, Step::Replied(Ok(Reply { outcome, .. }))) => {
                 self.context.agent.report(None);
                 if tells {
                     self.record.told = turn;
@@ -138,18 +154,18 @@ impl Actor {
                 self.fail(turn, &fault);
             }
             (Phase::Cancelling { told, .. }, Step::Cancelled(confirmed)) => {
-                self.record.told = told.filter(|_| confirmed).unwrap_or(self.record.told);
+                self.record.told = told.filter(|_| confirmed.is_some()).unwrap_or(self.record.told);
             }
             _ => unreachable!("a step comes from its own phase"),
         }
     }
 
-    async fn prompt(&mut self, turn: TurnId, permit: Permit, process: Lease) {
+    async fn prompt(&mut self, turn: TurnId, place: Place, process: Lease) {
         match (self.begin(turn).await, &self.session) {
             (Ok((texts, tells)), Some(session)) => {
                 let prompt = session.prompt(process, texts);
                 self.phase =
-                    Phase::Prompting { turn, _permit: permit, prompt, tells, heard: Instant::now(), quiet: false };
+                    Phase::Prompting { turn, _place: place, prompt, tells, heard: Instant::now(), quiet: false };
             }
             (Err(error), _) => self.fail(turn, &Fault::new(FailureCode::StorageFailed, error)),
             (Ok(_), None) => unreachable!("the session was just opened"),
@@ -197,44 +213,41 @@ impl Actor {
     pub fn take_updates(&mut self, updates: impl Iterator<Item = Update>) {
         self.fold_updates(updates);
         match &mut self.phase {
-            Phase::Prompting { turn, heard, quiet, .. } => {
-                let (turn, was_quiet) = (*turn, std::mem::take(quiet));
-                *heard = Instant::now();
-                if self.answer.is_too_long() {
-                    self.end_turn(turn, Outcome::Cut);
-                } else if was_quiet {
-                    self.set_state(turn, TurnState::Working);
-                }
-            }
+            &mut Phase::Prompting { turn, .. } if self.answer.is_too_long() => self.end_turn(turn, Outcome::Cut),
             Phase::Lingering { until, .. } if self.answer.has_words => *until = Instant::now(),
-            _ => {}
+            _ => self.heard_from_agent(),
+        }
+    }
+
+    /// Starts the wait for silence anew.
+    pub fn heard_from_agent(&mut self) {
+        if let Phase::Prompting { turn, heard, quiet, .. } = &mut self.phase {
+            *heard = Instant::now();
+            if let (turn, true) = (*turn, std::mem::take(quiet)) {
+                self.set_state(turn, TurnState::Working);
+            }
         }
     }
 
     fn fold_updates(&mut self, updates: impl Iterator<Item = Update>) {
         let running = matches!(self.phase, Phase::Prompting { .. });
-        self.log.send_if_modified(|log| {
-            let before = log.position();
-            for update in updates {
-                match update {
-                    Update::Text { text, message } => self.answer.text(log, text, message),
-                    Update::Tool(patch) => self.answer.tool(log, *patch),
-                    Update::Permission { call, answer } if running => {
-                        self.answer.refuse(log, *call);
-                        let _ = answer.send(false);
-                    }
-                    Update::Usage { used, size } => self.usage = Some((used, size)),
-                    Update::Permission { .. } | Update::Alive => {}
-                }
+        for update in updates {
+            match update {
+                Update::Text { text, message } => self.log.send_modify(|log| self.answer.text(log, text, message)),
+                Update::Tool(patch) => self.log.send_modify(|log| self.answer.tool(log, *patch)),
+                Update::Permission { call, answer } if running => self.ask(*call, answer),
+                Update::Usage { used, size } => (self.usage, self.answer.tokens) = (Some((used, size)), Some(used)),
+                Update::Permission { .. } | Update::Alive => {}
             }
-            log.position() != before
-        });
+        }
     }
 
     /// When to call [`Self::check_deadline`].
     pub fn deadline(&self) -> Option<Instant> {
         let timeouts = &self.context.config.timeouts;
         match self.phase {
+            // An agent that waits for a person is not silent.
+            Phase::Prompting { .. } if self.approvals.deadline().is_some() => self.approvals.deadline(),
             Phase::Prompting { heard, quiet: false, .. } => Some(heard + timeouts.quiet.min(timeouts.silence)),
             Phase::Prompting { heard, quiet: true, .. } => Some(heard + timeouts.silence),
             Phase::Lingering { until, .. } => Some(until),
@@ -243,6 +256,7 @@ impl Actor {
     }
 
     pub fn check_deadline(&mut self) {
+        self.expire_approvals();
         let Some(turn) = self.phase.turn().filter(|_| self.deadline().is_some_and(|at| at <= Instant::now())) else {
             return;
         };
@@ -282,6 +296,9 @@ impl Actor {
                 self.phase = Phase::Cancelling { told: tells.then_some(turn), confirmed };
             }
             self.record.updated_at = now();
+        }
+        if turn == self.answer.turn {
+            self.approvals.withdraw_all();
         }
         let is_open = self.log.borrow().turn(turn).is_some_and(|turn| !turn.state.is_ended());
         self.ending = is_open.then_some((turn, outcome));

@@ -1,9 +1,11 @@
 //! The SQLite database. All SQL lives in this module.
 
+mod audit;
 mod read;
 mod records;
 mod write;
 
+pub use audit::{AuditEntry, AuditExport, parse_time};
 pub use read::Page;
 pub use records::*;
 pub use write::{PartWrite, Write};
@@ -18,6 +20,7 @@ use std::{
 };
 use tokio::sync::{mpsc, oneshot};
 
+const FILE: &str = "chat-bridge.db";
 /// Jobs that may wait for the writer. Past it, conversations wait to hand theirs in.
 const WRITE_QUEUE: usize = 1024;
 
@@ -42,10 +45,10 @@ impl Store {
             }
             other => other.with_context(cannot)?,
         }
-        private_file("chat-bridge.db").with_context(cannot)?;
+        private_file(FILE).with_context(cannot)?;
 
         let options = SqliteConnectOptions::new()
-            .filename(dir.join("chat-bridge.db"))
+            .filename(dir.join(FILE))
             .journal_mode(SqliteJournalMode::Wal)
             .pragma("secure_delete", "on");
         let pool = SqlitePoolOptions::new()

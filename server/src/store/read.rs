@@ -38,16 +38,19 @@ impl Store {
         Ok(ids.into_iter().map(ConversationId).collect())
     }
 
-    /// Conversations with a session that were last used within `period`.
+    /// Conversations with turns that were last used within `period`.
     pub async fn last_used_in(&self, period: Range<u64>) -> Result<Vec<ConversationRecord>> {
-        query("SELECT * FROM conversations WHERE session IS NOT NULL AND updated_at >= $1 AND updated_at < $2")
-            .bind(period.start as i64)
-            .bind(period.end as i64)
-            .fetch_all(&self.pool)
-            .await?
-            .into_iter()
-            .map(conversation)
-            .collect()
+        query(
+            "SELECT * FROM conversations WHERE updated_at >= $1 AND updated_at < $2
+             AND EXISTS (SELECT 1 FROM turns WHERE conversation = conversations.id)",
+        )
+        .bind(period.start as i64)
+        .bind(period.end as i64)
+        .fetch_all(&self.pool)
+        .await?
+        .into_iter()
+        .map(conversation)
+        .collect()
     }
 
     pub async fn first_unfinished_turn(&self, id: &ConversationId) -> Result<Option<TurnId>> {
@@ -85,6 +88,7 @@ impl Store {
                 ("text", Some(PartRecord::Text(text))) if at > 0 => text.push_str(&body),
                 ("text", _) => parts.push(PartRecord::Text(body)),
                 ("tool", _) => parts.push(PartRecord::Tool(from_str(&body)?)),
+                ("approval", _) => parts.push(PartRecord::Approval(from_str(&body)?)),
                 _ => parts.push(PartRecord::Notice(from_str(&body)?)),
             }
         }
@@ -107,6 +111,33 @@ impl Store {
         Ok(size.bind(&id.0).fetch_one(&self.pool).await?)
     }
 
+    /// Conversations without turns that were last used before `cutoff`.
+    pub async fn empty_since(&self, cutoff: u64) -> Result<Vec<ConversationId>> {
+        let ids = query_scalar(
+            "SELECT id FROM conversations WHERE updated_at < $1 AND session IS NULL
+             AND NOT EXISTS (SELECT 1 FROM turns WHERE conversation = conversations.id)",
+        );
+        Ok(ids.bind(cutoff as i64).fetch_all(&self.pool).await?.into_iter().map(ConversationId).collect())
+    }
+
+    /// Tokens by person.
+    pub async fn usage(&self, day: u64) -> Result<Vec<(Owner, u64)>> {
+        let rows =
+            query_as("SELECT owner, tokens FROM usage WHERE day = $1").bind(day as i64).fetch_all(&self.pool).await?;
+        Ok(rows.into_iter().map(|(owner, tokens)| (Owner(owner), tokens)).collect())
+    }
+
+    /// The number of anonymous visitors, that of their conversations, and the bytes in use in the database.
+    pub async fn anonymous_use(&self) -> Result<(u64, u64, u64)> {
+        let counts = query_as(
+            "SELECT (SELECT COUNT(*) FROM tower_sessions),
+                    (SELECT COUNT(*) FROM conversations WHERE owner > $1 AND owner < $1 || '~'),
+                    (page_count - freelist_count) * page_size
+             FROM pragma_page_count, pragma_freelist_count, pragma_page_size",
+        );
+        Ok(counts.bind(Owner::ANONYMOUS).fetch_one(&self.pool).await?)
+    }
+
     pub async fn leftovers(&self) -> Result<Vec<Leftover>> {
         let bodies: Vec<String> = query_scalar("SELECT body FROM leftovers").fetch_all(&self.pool).await?;
         bodies.iter().map(|body| Ok(from_str(body)?)).collect()
@@ -117,6 +148,7 @@ fn conversation(row: SqliteRow) -> Result<ConversationRecord> {
     Ok(ConversationRecord {
         id: ConversationId(row.try_get("id")?),
         owner: Owner(row.try_get("owner")?),
+        owner_name: row.try_get("owner_name")?,
         workspace: row.try_get("workspace")?,
         session: row.try_get::<Option<&str>, _>("session")?.map(from_str).transpose()?,
         last_turn: TurnId(row.try_get("last_turn")?),

@@ -1,9 +1,11 @@
 //! What is stored. Released databases hold these shapes, so a change needs a default or a migration.
 
-use chat_bridge_protocol::{ConversationId, Notice, ToolKind, ToolState, TurnId, TurnState};
+use chat_bridge_protocol::{Approval, ConversationId, Notice, ToolKind, ToolState, TurnId, TurnState};
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use std::{
     path::PathBuf,
+    sync::Arc,
     time::{SystemTime, UNIX_EPOCH},
 };
 
@@ -22,10 +24,30 @@ pub fn random_id() -> String {
 #[serde(transparent)]
 pub struct Owner(pub String);
 
+impl Owner {
+    pub(super) const ANONYMOUS: &str = "visitor:";
+
+    /// A new visitor without a login.
+    pub fn anonymous() -> Self {
+        Self(format!("{}{}", Self::ANONYMOUS, random_id()))
+    }
+
+    pub fn is_anonymous(&self) -> bool {
+        self.0.starts_with(Self::ANONYMOUS)
+    }
+
+    /// Tells people apart without naming them, and is safe in a path.
+    pub fn key(&self) -> String {
+        format!("{:x}", Sha256::digest(&self.0))[..32].to_owned()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct ConversationRecord {
     pub id: ConversationId,
     pub owner: Owner,
+    /// What the owner was called at their last message.
+    pub owner_name: Option<String>,
     /// The name of its workspace, which may not exist yet.
     pub workspace: String,
     pub session: Option<SessionRef>,
@@ -41,6 +63,7 @@ impl ConversationRecord {
         Self {
             id: ConversationId(random_id()),
             owner,
+            owner_name: None,
             workspace: random_id(),
             session: None,
             last_turn: TurnId(0),
@@ -88,6 +111,7 @@ pub enum PartRecord {
     Text(String),
     Tool(ToolRecord),
     Notice(Notice),
+    Approval(Box<ApprovalRecord>),
 }
 
 /// A tool call, including what the person may not see.
@@ -103,6 +127,22 @@ pub struct ToolRecord {
     pub duration_ms: Option<u64>,
     pub arguments: Vec<(String, String)>,
     pub output: String,
+    /// All arguments, as JSON. Only the audit record stores them.
+    #[serde(skip)]
+    pub input: Option<Arc<str>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ApprovalRecord {
+    pub approval: Approval,
+    /// The tool call's.
+    pub label: String,
+    #[serde(skip)]
+    pub input: Option<Arc<str>>,
+    pub asked_at: u64,
+    pub decided_by: Option<Owner>,
+    /// An earlier "always" covers it, so no card is shown.
+    pub remembered: bool,
 }
 
 /// What a conversation no longer needs. It is stored until it is gone, so that a crash leaves nothing behind.

@@ -1,6 +1,6 @@
 //! The one writer. Jobs that arrive together share a transaction, and so one wait for the disk.
 
-use super::{ConversationRecord, Leftover, PartRecord, TurnRecord};
+use super::{AuditEntry, ConversationRecord, Leftover, Owner, PartRecord, TurnRecord};
 use anyhow::Result;
 use chat_bridge_protocol::{ConversationId, PartId, TurnId, TurnState};
 use serde_json::to_string as json;
@@ -23,6 +23,15 @@ pub enum Write {
     ClearTurns(ConversationId),
     Leftover(Leftover),
     LeftoverGone(String),
+    /// Only if it has no turns.
+    RemoveEmpty(ConversationId),
+    Audit(Box<AuditEntry>),
+    /// All that a person has used on that day.
+    Usage {
+        day: u64,
+        owner: Owner,
+        tokens: u64,
+    },
 }
 
 pub struct PartWrite {
@@ -70,10 +79,11 @@ async fn commit(pool: &SqlitePool, jobs: &[Job]) -> Result<()> {
 async fn execute(db: &mut SqliteConnection, write: &Write) -> Result<()> {
     let statement = match write {
         Write::Conversation(record) => query(
-            "INSERT INTO conversations (id, owner, workspace, session, last_turn, told, created_at, updated_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+            "INSERT INTO conversations (id, owner, workspace, session, last_turn, told, created_at, updated_at, owner_name)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
              ON CONFLICT (id) DO UPDATE
-             SET workspace = $3, session = $4, last_turn = $5, told = $6, created_at = $7, updated_at = $8",
+             SET workspace = $3, session = $4, last_turn = $5, told = $6, created_at = $7, updated_at = $8,
+                 owner_name = $9",
         )
         .bind(&record.id.0)
         .bind(&record.owner.0)
@@ -82,7 +92,7 @@ async fn execute(db: &mut SqliteConnection, write: &Write) -> Result<()> {
         .bind(record.last_turn.0)
         .bind(record.told.0)
         .bind(record.created_at as i64)
-        .bind(record.updated_at as i64),
+        .bind(record.updated_at as i64).bind(&record.owner_name),
         Write::Turn(conversation, turn) => query(
             "INSERT INTO turns (conversation, id, message_id, text, local, state, ended, created_at)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
@@ -118,6 +128,17 @@ async fn execute(db: &mut SqliteConnection, write: &Write) -> Result<()> {
         Write::Leftover(leftover) => {
             query("INSERT INTO leftovers (id, body) VALUES ($1, $2)").bind(&leftover.id).bind(json(leftover)?)
         }
+        Write::RemoveEmpty(id) => {
+            query("DELETE FROM conversations WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM turns WHERE conversation = $1)").bind(&id.0)
+        }
+        Write::Audit(entry) => return entry.write(db).await,
+        Write::Usage { day, owner, tokens } => query(
+            "INSERT INTO usage (day, owner, tokens) VALUES ($1, $2, $3)
+             ON CONFLICT (day, owner) DO UPDATE SET tokens = $3 WHERE usage.tokens < $3",
+        )
+        .bind(*day as i64)
+        .bind(&owner.0)
+        .bind(*tokens as i64),
         Write::LeftoverGone(id) => query("DELETE FROM leftovers WHERE id = $1").bind(id),
     };
     statement.execute(&mut *db).await?;
@@ -152,6 +173,7 @@ fn encode(part: &PartRecord) -> Result<(&'static str, Cow<'_, str>)> {
     Ok(match part {
         PartRecord::Text(text) => ("text", text.into()),
         PartRecord::Tool(tool) => ("tool", json(tool)?.into()),
+        PartRecord::Approval(approval) => ("approval", json(approval)?.into()),
         PartRecord::Notice(notice) => ("notice", json(notice)?.into()),
     })
 }

@@ -1,6 +1,6 @@
 //! Which path leads where, and the small endpoints.
 
-use super::{App, guard, identity, pages, socket};
+use super::{App, audit, guard, identity, pages, socket};
 use crate::agent::Health;
 use axum::{
     Json, Router,
@@ -17,6 +17,7 @@ pub fn router(app: Arc<App>) -> Router {
     let routes = Router::new()
         .route("/ws", get(socket::upgrade))
         .route("/api/session", post(identity::welcome))
+        .route("/api/audit", get(audit::export))
         .route_layer(from_fn_with_state(app.clone(), guard::own_origin))
         .route("/health", get(health))
         .with_state(app.clone())
@@ -43,7 +44,7 @@ async fn health(State(app): State<Arc<App>>) -> impl IntoResponse {
     if let Some(code) = code {
         about["code"] = json!(code);
     }
-    let clients = app.config.limits.sockets as usize - app.sockets.available_permits();
+    let clients = app.registry.context.limits.seats.count();
     let sessions = app.registry.count().await;
     (
         http,

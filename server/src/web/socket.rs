@@ -1,40 +1,45 @@
 //! `/ws`: frames in, frames out.
 
-use super::{App, identity};
+use super::{
+    App,
+    denial::Denied,
+    identity::{self, Visit},
+};
 use crate::{
-    conversation::{Feed, Refused, too_long},
+    config::Approvals,
+    conversation::{DeskWatch, Feed},
+    refused::Refused,
     registry::Wanted,
-    store::{Owner, now, random_id},
+    store::{now, random_id},
 };
 use axum::{
     extract::{
         State, WebSocketUpgrade,
         ws::{CloseFrame, Message, WebSocket, close_code},
     },
-    http::{HeaderMap, StatusCode},
-    response::{IntoResponse, Response},
+    http::HeaderMap,
+    response::Response,
 };
-use chat_bridge_protocol::{ClientFrame, Format, HEARTBEAT_SECONDS, Position, Refusal, SUBPROTOCOL, ServerFrame};
+use chat_bridge_protocol::{
+    ClientFrame, Format, HEARTBEAT_SECONDS, Position, RECONNECT, Refusal, SUBPROTOCOL, ServerFrame,
+};
 use std::{error::Error, pin::pin, sync::Arc, time::Duration};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 const HEARTBEAT: Duration = Duration::from_secs(HEARTBEAT_SECONDS);
 /// A client that neither answers a ping nor takes a frame for this long is gone. It can catch up later.
 const SILENT_CLIENT: Duration = Duration::from_secs(4 * HEARTBEAT_SECONDS);
 
-pub async fn upgrade(State(app): State<Arc<App>>, request: HeaderMap, upgrade: WebSocketUpgrade) -> Response {
-    let Ok(permit) = app.sockets.clone().try_acquire_owned() else {
-        let reason = format!("All {} sockets are in use (limits.sockets).", app.config.limits.sockets);
-        tracing::warn!("{reason}");
-        return (StatusCode::SERVICE_UNAVAILABLE, reason).into_response();
-    };
-    let owner = match identity::of_socket(&app, &request).await {
-        Ok(owner) => owner,
-        Err(refusal) => return refusal,
-    };
+pub async fn upgrade(
+    State(app): State<Arc<App>>,
+    request: HeaderMap,
+    upgrade: WebSocketUpgrade,
+) -> Result<Response, Denied> {
+    let visit = identity::identify(&app, &request).await?;
+    let seat = app.registry.context.limits.seats.take(&visit.person.owner)?;
     // JSON may spend six bytes on one.
     let frame_bytes = 6 * app.config.limits.message_bytes as usize + 1024;
-    upgrade
+    Ok(upgrade
         .protocols([SUBPROTOCOL])
         .max_frame_size(frame_bytes)
         .max_message_size(frame_bytes)
@@ -42,9 +47,9 @@ pub async fn upgrade(State(app): State<Arc<App>>, request: HeaderMap, upgrade: W
         .read_buffer_size(1024)
         .write_buffer_size(0)
         .on_upgrade(|socket| async move {
-            let _ = Client { app, owner, socket, feed: None }.run().await;
-            drop(permit);
-        })
+            let _ = Client { app, visit, socket, feed: None, desk: None }.run().await;
+            drop(seat);
+        }))
 }
 
 /// The connection is over.
@@ -52,15 +57,17 @@ struct Closed;
 
 struct Client {
     app: Arc<App>,
-    owner: Owner,
+    visit: Visit,
     socket: WebSocket,
     feed: Option<Box<Feed>>,
+    /// For an admin who decides approvals.
+    desk: Option<DeskWatch>,
 }
 
 impl Client {
     /// The rare steps are boxed, so that an idle socket does not hold the memory of the largest.
     async fn run(&mut self) -> Result<(), Closed> {
-        let mut heartbeat = pin!(sleep(HEARTBEAT));
+        let mut heartbeat = pin!(sleep_until(self.next_beat()));
         let mut heard = Instant::now();
         loop {
             tokio::select! {
@@ -69,17 +76,35 @@ impl Client {
                     Box::pin(self.receive(message.ok_or(Closed)?)).await?;
                 }
                 Some(()) = async { self.feed.as_mut()?.ready().await; Some(()) } => self.deliver().await?,
+                Some(waiting) = async { self.desk.as_mut()?.next().await } => {
+                    self.send(&ServerFrame::Approvals { waiting }).await?;
+                }
                 () = &mut heartbeat => {
                     if heard.elapsed() > SILENT_CLIENT {
                         return Err(Closed);
                     }
-                    heartbeat.as_mut().reset(Instant::now() + HEARTBEAT);
+                    self.check_login().await?;
+                    heartbeat.as_mut().reset(self.next_beat());
                     // Browsers answer the one without telling the page, and show it the other.
                     self.write(Message::Ping(Default::default())).await?;
                     self.send(&ServerFrame::Ping).await?;
                 }
             }
         }
+    }
+
+    fn next_beat(&self) -> Instant {
+        let beat = Instant::now() + HEARTBEAT;
+        self.visit.until.map_or(beat, |until| until.min(beat))
+    }
+
+    /// A proxy checks a socket's login only at the handshake, so the client is sent through it again.
+    async fn check_login(&mut self) -> Result<(), Closed> {
+        if self.visit.until.is_none_or(|until| until > Instant::now()) {
+            return Ok(());
+        }
+        self.write(Message::Close(Some(CloseFrame { code: RECONNECT, reason: "reconnect".into() }))).await?;
+        Err(Closed)
     }
 
     async fn receive(&mut self, message: Result<Message, axum::Error>) -> Result<(), Closed> {
@@ -103,7 +128,7 @@ impl Client {
     async fn hang_up(&mut self, error: &axum::Error) -> Result<(), Closed> {
         let (refused, code) = match error.source().and_then(|error| error.downcast_ref()) {
             Some(tungstenite::Error::Capacity(_)) => {
-                (too_long(self.app.config.limits.message_bytes as usize), close_code::SIZE)
+                (Refused::too_long(self.app.config.limits.message_bytes), close_code::SIZE)
             }
             Some(tungstenite::Error::Utf8(_)) => {
                 (Refused::new(Refusal::BadFrame, "The frame is not UTF-8."), close_code::INVALID)
@@ -129,7 +154,15 @@ impl Client {
                 }
                 let Some(feed) = &self.feed else { return Ok(()) };
                 let stored_as = id.clone().unwrap_or_else(random_id);
-                match feed.conversation.send(stored_as.clone(), text).await {
+                let kept = match &mut self.visit.visitor {
+                    Some(visitor) => visitor.keep(&self.app).await,
+                    None => Ok(()),
+                };
+                let sent = async {
+                    kept?;
+                    feed.conversation.send(&self.visit.person, stored_as.clone(), text).await
+                };
+                match sent.await {
                     Ok(()) => {
                         self.deliver().await?;
                         self.send(&ServerFrame::Ack { id: stored_as }).await
@@ -143,8 +176,11 @@ impl Client {
                 }
                 Ok(())
             }
-            ClientFrame::Decide { .. } => {
-                self.refuse(Refused::new(Refusal::NotFound, "No such approval waits."), None).await
+            ClientFrame::Decide { approval, decision } => {
+                match self.app.registry.context.desk.decide(&self.visit.person, approval, decision) {
+                    Ok(()) => Ok(()),
+                    Err(refused) => self.refuse(refused, None).await,
+                }
             }
             ClientFrame::Older { before } => match &mut self.feed {
                 Some(feed) => match feed.older(before).await {
@@ -164,11 +200,14 @@ impl Client {
         format: Format,
         message: Option<String>,
     ) -> Result<(), Closed> {
-        let conversation = match self.app.registry.open(&self.owner, wanted).await {
+        let conversation = match self.app.registry.open(&self.visit.person.owner, wanted).await {
             Ok(conversation) => conversation,
             Err(refused) => return self.refuse(refused, message).await,
         };
-        self.send(&ServerFrame::Opened { conversation: conversation.id.clone(), now: now(), person: None }).await?;
+        let decides = self.visit.person.admin && self.app.config.approvals == Approvals::Admins;
+        self.desk = decides.then(|| self.app.registry.context.desk.watch());
+        let person = self.visit.signed_in().map(|person| person.key);
+        self.send(&ServerFrame::Opened { conversation: conversation.id.clone(), now: now(), person }).await?;
         let (position, events) = self.feed.insert(Box::new(Feed::new(conversation, after, format))).read();
         self.send(&ServerFrame::Update { position, events }).await
     }
@@ -182,8 +221,12 @@ impl Client {
         }
     }
 
-    async fn refuse(&mut self, Refused { code, message }: Refused, id: Option<String>) -> Result<(), Closed> {
-        self.send(&ServerFrame::Error { code, message, id, retry_after: None }).await
+    async fn refuse(
+        &mut self,
+        Refused { code, message, retry_after }: Refused,
+        id: Option<String>,
+    ) -> Result<(), Closed> {
+        self.send(&ServerFrame::Error { code, message, id, retry_after }).await
     }
 
     async fn send(&mut self, frame: &ServerFrame) -> Result<(), Closed> {

@@ -1,0 +1,122 @@
+//! The audit record: a row for each tool call and approval, which no `/clear` or retention removes.
+
+use super::{ConversationRecord, PartRecord, Store};
+use anyhow::Result;
+use chat_bridge_protocol::{PartId, TurnId};
+use serde_json::{Value, json, value::RawValue};
+use sqlx::{Row, SqliteConnection, query, sqlite::SqliteRow};
+use std::sync::Arc;
+use time::{OffsetDateTime, format_description::well_known::Rfc3339};
+
+const ROWS_PER_READ: u32 = 200;
+
+/// Writing it again, as the call goes on, updates its row.
+#[derive(Clone)]
+pub struct AuditEntry {
+    id: String,
+    at: u64,
+    conversation: ConversationRecord,
+    event: &'static str,
+    tool: String,
+    arguments: Option<Arc<str>>,
+    outcome: Value,
+    decided_by: Option<String>,
+}
+
+impl AuditEntry {
+    /// `None` for a part that is neither a tool call nor an approval.
+    pub fn of(conversation: &ConversationRecord, turn: TurnId, id: PartId, part: &PartRecord) -> Option<Self> {
+        let (event, at, tool, arguments, outcome, decided_by) = match part {
+            PartRecord::Tool(tool) => ("tool", tool.started_at, &tool.label, &tool.input, json!(tool.state), None),
+            PartRecord::Approval(asked) => {
+                let decided_by = asked.decided_by.as_ref().map(|person| person.0.clone());
+                ("approval", asked.asked_at, &asked.label, &asked.input, json!(asked.approval.state), decided_by)
+            }
+            PartRecord::Text(_) | PartRecord::Notice(_) => return None,
+        };
+        let id = format!("{}-{:08}-{:05}", conversation.id.0, turn.0, id.0);
+        let (conversation, tool, arguments) = (conversation.clone(), tool.clone(), arguments.clone());
+        Some(Self { id, at, conversation, event, tool, arguments, outcome, decided_by })
+    }
+
+    pub(super) async fn write(&self, db: &mut SqliteConnection) -> Result<()> {
+        query(
+            "INSERT INTO audit (id, at, person, name, conversation, event, tool, arguments, outcome, decided_by)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+             ON CONFLICT (id) DO UPDATE SET arguments = COALESCE($8, audit.arguments), outcome = $9, decided_by = $10",
+        )
+        .bind(&self.id)
+        .bind(self.at as i64)
+        .bind(&self.conversation.owner.0)
+        .bind(&self.conversation.owner_name)
+        .bind(&self.conversation.id.0)
+        .bind(self.event)
+        .bind(&self.tool)
+        .bind(self.arguments.as_deref())
+        .bind(self.outcome.as_str())
+        .bind(&self.decided_by)
+        .execute(db)
+        .await?;
+        Ok(())
+    }
+}
+
+/// Reads the record as JSON Lines, oldest first, a little at a time.
+pub struct AuditExport {
+    pub(super) pool: sqlx::SqlitePool,
+    pub(super) after: (i64, String),
+}
+
+impl Store {
+    /// From the Unix millisecond `since` on.
+    pub fn audit(&self, since: i64) -> AuditExport {
+        AuditExport { pool: self.pool.clone(), after: (since, String::new()) }
+    }
+}
+
+impl AuditExport {
+    /// Reads the database in `dir`, which a server may be using.
+    pub async fn beside_server(dir: &std::path::Path, since: i64) -> Result<Self> {
+        let options = sqlx::sqlite::SqliteConnectOptions::new().filename(dir.join(super::FILE)).read_only(true);
+        Ok(Self { pool: sqlx::SqlitePool::connect_with(options).await?, after: (since, String::new()) })
+    }
+
+    pub async fn next(&mut self) -> Result<Option<String>> {
+        let rows = query("SELECT * FROM audit WHERE (at, id) > ($1, $2) ORDER BY at, id LIMIT $3")
+            .bind(self.after.0)
+            .bind(&self.after.1)
+            .bind(ROWS_PER_READ)
+            .fetch_all(&self.pool)
+            .await?;
+        let Some(last) = rows.last() else { return Ok(None) };
+        self.after = (last.try_get("at")?, last.try_get("id")?);
+        rows.iter().map(line).collect::<Result<String>>().map(Some)
+    }
+}
+
+/// Reads a date or an RFC 3339 time as Unix milliseconds.
+pub fn parse_time(text: &str) -> Result<i64> {
+    let time = OffsetDateTime::parse(text, &Rfc3339)
+        .or_else(|_| OffsetDateTime::parse(&format!("{text}T00:00:00Z"), &Rfc3339));
+    let time =
+        time.map_err(|_| anyhow::anyhow!("{text:?} is no date like 2027-01-31 or time like 2027-01-31T09:00:00Z"))?;
+    Ok((time.unix_timestamp_nanos() / 1_000_000) as i64)
+}
+
+fn line(row: &SqliteRow) -> Result<String> {
+    let text = |column| row.try_get::<Option<&str>, _>(column);
+    let time = OffsetDateTime::from_unix_timestamp_nanos(i128::from(row.try_get::<i64, _>("at")?) * 1_000_000)?;
+    let line = json!({
+        "time": time.format(&Rfc3339)?,
+        "id": text("id")?,
+        "person": text("person")?,
+        "name": text("name")?,
+        "conversation": text("conversation")?,
+        "event": text("event")?,
+        "tool": text("tool")?,
+        "arguments": text("arguments")?.map(serde_json::from_str::<&RawValue>).transpose()?,
+        "outcome": text("outcome")?,
+        "decidedBy": text("decided_by")?,
+    });
+    Ok(format!("{line}\n"))
+}
