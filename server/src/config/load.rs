@@ -37,6 +37,7 @@ impl Config {
         config.note_unused_keys();
         config.fill_in()?;
         config.apply_variables(&env)?;
+        config.check_identity()?;
         config.env = env.variables;
         Ok(config)
     }

@@ -3,6 +3,7 @@
 //! A field here is a key of the file, and its doc comment is the key's description in the JSON Schema.
 
 mod dotenv;
+mod identity;
 mod jsonc;
 mod legacy;
 mod load;
@@ -11,6 +12,7 @@ mod reader;
 mod tests;
 mod values;
 
+pub use identity::{Identity, People, Proxy};
 pub use jsonc::read_jsonc;
 
 use chat_bridge_protocol::ToolMode;
@@ -44,6 +46,14 @@ pub struct Config {
     /// Mentioned in `/help` when the admin set one.
     pub trigger: Option<String>,
     pub web: Web,
+    pub identity: Identity,
+    /// Who may use the chat besides admins: user ids, e-mail addresses, `*@example.com` or `group:NAME`.
+    /// Without this key, everyone who signs in.
+    pub allowed_users: Option<Vec<People>>,
+    /// Who decides approvals and reads the audit record, written like `allowedUsers`.
+    pub admins: Vec<People>,
+    /// Whom a refused person should ask. By default the e-mail addresses in `admins`.
+    pub contact: Option<String>,
     pub acp: Acp,
     pub isolation: Isolation,
     pub approvals: Approvals,
@@ -96,6 +106,9 @@ pub struct Web {
     pub host: String,
     /// The port to listen on. `WEB_PORT=0` picks a free one.
     pub port: u16,
+    /// A Unix socket to listen on, in place of the address and port.
+    #[serde(deserialize_with = "values::some_path")]
+    pub socket: Option<PathBuf>,
     /// The sites that may embed the chat, each as a browser sends it in `Origin`, or `*`.
     #[serde(deserialize_with = "values::origins")]
     pub allowed_origins: Vec<String>,
@@ -110,7 +123,14 @@ pub struct Web {
 
 impl Default for Web {
     fn default() -> Self {
-        Self { host: "127.0.0.1".into(), port: 3420, allowed_origins: Vec::new(), public_url: None, _enabled: None }
+        Self {
+            host: "127.0.0.1".into(),
+            port: 3420,
+            socket: None,
+            allowed_origins: Vec::new(),
+            public_url: None,
+            _enabled: None,
+        }
     }
 }
 

@@ -159,6 +159,16 @@ fn unused_keys_are_noted_only_where_an_effect_is_expected() {
 }
 
 #[test]
+fn secrets_are_the_proxys_and_the_logins_of_unused_connectors() {
+    let json = r#"{"identity": {"proxy": "authelia", "secret": "{env:PROOF}"},
+        "matrix": {"enabled": null, "homeserver": "h", "accessToken": "{env:M}", "password": "{env:UNSET}"},
+        "irc": {"enabled": "false", "sasl": {"password": "irc"}}}"#;
+    let variables =
+        [("PROOF", "0123456789abcdef"), ("M", "matrix"), ("SLACK_BOT_TOKEN", "slack"), ("API_KEY", "model")];
+    assert_eq!(Setup::new().load(json, &variables).unwrap().secrets(), ["0123456789abcdef", "irc", "matrix", "slack"]);
+}
+
+#[test]
 fn a_variable_beats_env_files_which_beat_the_config() {
     let setup = Setup::new()
         .with(".env", "WEB_PORT=1\nWEB_HOST=a\nWEB_TRIGGER=a\nWEB_PUBLIC_URL=http://a/chat\nSESSION_RETENTION_DAYS=1")

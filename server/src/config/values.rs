@@ -44,6 +44,10 @@ pub fn path<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Er
     deserializer.deserialize_newtype_struct(reader::PATH, Resolved)
 }
 
+pub fn some_path<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<PathBuf>, D::Error> {
+    path(deserializer).map(Some)
+}
+
 pub fn existing_folder<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<PathBuf>, D::Error> {
     match path(deserializer)? {
         folder if folder.is_dir() => Ok(Some(folder)),
