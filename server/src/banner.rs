@@ -3,21 +3,26 @@
 use crate::{
     agent::{Agent, Health},
     config::Config,
-    web,
+    web::{self, Listener},
 };
 use std::net::{Ipv4Addr, SocketAddr};
 
-pub fn banner(config: &Config, listening: SocketAddr, agent: &Agent, why_guide: Option<String>) -> String {
-    let everywhere = listening.ip().is_unspecified();
-    let local =
-        format!("http://{}", if everywhere { (Ipv4Addr::LOCALHOST, listening.port()).into() } else { listening });
-    let public = match &config.web.public_url {
-        Some(url) => url.as_str().trim_end_matches('/').to_owned(),
-        None if everywhere => {
-            format!("http://{}:{}", rustix::system::uname().nodename().to_string_lossy(), listening.port())
-        }
-        None => local.clone(),
+pub fn banner(
+    config: &Config,
+    listener: &Listener,
+    agent: &Agent,
+    why_guide: Option<String>,
+    warning: Option<String>,
+) -> String {
+    let (local, shared) = match listener {
+        Listener::Socket(socket) => (format!("unix:{}", socket.path.display()), "http://localhost".to_owned()),
+        Listener::Port(_, address) if address.ip().is_unspecified() => (
+            format!("http://{}", SocketAddr::from((Ipv4Addr::LOCALHOST, address.port()))),
+            format!("http://{}:{}", rustix::system::uname().nodename().to_string_lossy(), address.port()),
+        ),
+        Listener::Port(_, address) => (format!("http://{address}"), format!("http://{address}")),
     };
+    let public = config.web.public_url.as_ref().map_or(shared, |url| url.as_str().trim_end_matches('/').to_owned());
     let about = agent.about();
     let state = match agent.health() {
         Health::Starting => " (still starting)".to_owned(),
@@ -29,16 +34,22 @@ pub fn banner(config: &Config, listening: SocketAddr, agent: &Agent, why_guide: 
         (Some(model), None) => model,
         (None, None) => "the agent's own choice".to_owned(),
     };
-    let reach = match listening.ip().is_loopback() {
-        true => "this machine only (web.host)".to_owned(),
-        false => format!("anyone who can reach {listening} (web.host)"),
+    let reach = match listener {
+        _ if config.identity.is_on() && config.allowed_users.is_some() => {
+            "those in allowedUsers or admins who sign in at the proxy".to_owned()
+        }
+        _ if config.identity.is_on() => "everyone who signs in at the proxy (allowedUsers)".to_owned(),
+        Listener::Socket(_) => "anyone who can reach the socket or its proxy (web.socket)".to_owned(),
+        Listener::Port(_, address) if address.ip().is_loopback() => "this machine only (web.host)".to_owned(),
+        Listener::Port(_, address) => format!("anyone who can reach {address} (web.host)"),
     };
     let origins = match config.web.allowed_origins.as_slice() {
         [] => "none yet: add the site's origin to web.allowedOrigins".to_owned(),
         origins if origins.iter().any(|origin| origin == "*") => "every site (web.allowedOrigins has \"*\")".to_owned(),
         origins => origins.join(", "),
     };
-    let notes: String = config.notes.iter().chain(&about.notes).map(|note| format!("\nNote: {note}")).collect();
+    let notes: String =
+        config.notes.iter().chain(&about.notes).chain(&warning).map(|note| format!("\nNote: {note}")).collect();
     format!(
         "Chat Bridge is running at {local}\n\n  \
            Agent     {}{state}\n  \

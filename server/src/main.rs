@@ -23,10 +23,7 @@ use registry::Registry;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use std::{ffi::OsString, io::Write, path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
 use store::Store;
-use tokio::{
-    net::TcpListener,
-    signal::unix::{SignalKind, signal},
-};
+use tokio::signal::unix::{SignalKind, signal};
 use workspace::Workspaces;
 
 /// How long a shutdown waits for conversations to be stored.
@@ -93,15 +90,20 @@ async fn serve(config_file: Option<PathBuf>) -> Result<()> {
     let files = getrlimit(Resource::Nofile);
     let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
 
-    let (host, port) = (config.web.host.as_str(), config.web.port);
-    let listener = TcpListener::bind((host, port))
-        .await
-        .with_context(|| format!("cannot listen on {host}:{port} (web.host and web.port)"))?;
+    let login = web::Login::new(&config).await?;
+    let listener = web::Listener::bind(&config).await?;
     let store = Store::open(&config.data_dir).await?;
     let workspaces = Workspaces::new(&config)?;
     let (agent, why_guide) = agent::start(&config, &workspaces).await?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let banner = banner::banner(&config, listener.local_addr()?, &agent, why_guide);
+    let warning = match listener.check_exposure(&config, &agent) {
+        Ok(warning) => warning,
+        Err(error) => {
+            agent.stop().await;
+            return Err(error);
+        }
+    };
+    let banner = banner::banner(&config, &listener, &agent, why_guide, warning);
 
     let limits = limits::Limits::new(&config, &store, &workspaces).await?;
     let (desk, shutdown, actors) = Default::default();
@@ -110,7 +112,7 @@ async fn serve(config_file: Option<PathBuf>) -> Result<()> {
     tokio::spawn(retention::run(registry.clone()));
     let _ = std::io::stdout().write_all(banner.as_bytes());
     tokio::select! {
-        served = web::serve(listener, registry.clone()) => served?,
+        served = web::serve(listener, login, registry.clone()) => served?,
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
     }

@@ -22,7 +22,7 @@ const BANNER: &str = "Chat Bridge is running at ";
 
 /// A request that follows no proxy setting and keeps no connection.
 pub fn request(method: Method, address: SocketAddr, path: &str) -> RequestBuilder {
-    let client = reqwest::Client::builder().no_proxy().timeout(DEADLINE).build().unwrap();
+    let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(DEADLINE).build().unwrap();
     client.request(method, format!("http://{address}{path}"))
 }
 

@@ -66,6 +66,7 @@ pub struct Agent {
     choice: Choice,
     config: Arc<Config>,
     workspaces: Workspaces,
+    reach: Reach,
     placement: Placement,
     /// Stored sessions resume only under the same one.
     backend: String,
@@ -111,6 +112,7 @@ impl Agent {
             choice,
             config: config.clone(),
             workspaces: workspaces.clone(),
+            reach,
             placement: placement::place(reach, config.isolation),
             backend,
             pool: Pool::new(config.limits.agent_processes),
@@ -126,6 +128,11 @@ impl Agent {
 
     pub fn about(&self) -> About {
         self.about.lock().unwrap().clone()
+    }
+
+    /// Whether it may have a shell or leave its workspace.
+    pub fn reaches_machine(&self) -> bool {
+        self.reach == Reach::Machine
     }
 
     pub fn is_guide(&self) -> bool {

@@ -14,6 +14,7 @@ mod values;
 
 pub use identity::{Identity, People, Proxy};
 pub use jsonc::read_jsonc;
+pub use values::absolute;
 
 use chat_bridge_protocol::ToolMode;
 use legacy::{Connector, SessionPicker};

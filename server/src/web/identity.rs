@@ -35,13 +35,20 @@ impl Visit {
 }
 
 pub async fn identify(app: &App, request: &HeaderMap) -> Result<Visit, Denied> {
-    Ok(Visit::anonymous(Visitor::of(app, request).await?))
+    // Behind a login proxy, no cookie or token of an anonymous visitor counts.
+    let Some(login) = &app.login else { return Ok(Visit::anonymous(Visitor::of(app, request).await?)) };
+    let (person, until) = login.admit(request).await?;
+    Ok(Visit { person, until: Some(until), visitor: None })
 }
 
 /// `POST /api/session`: tells the chat who is using it and its settings, or why no socket would be accepted.
 pub async fn welcome(State(app): State<Arc<App>>, request: HeaderMap) -> Result<impl IntoResponse, Denied> {
-    let (visitor, token) = Visitor::welcome(&app, &request).await?;
-    let visit = Visit::anonymous(Some(visitor));
+    let (visit, token) = if app.login.is_some() {
+        (identify(&app, &request).await?, None)
+    } else {
+        let (visitor, token) = Visitor::welcome(&app, &request).await?;
+        (Visit::anonymous(Some(visitor)), token)
+    };
     app.registry.context.limits.seats.take(&visit.person.owner)?;
     let welcome = Welcome {
         token,

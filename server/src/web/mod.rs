@@ -6,25 +6,33 @@ mod audit;
 mod denial;
 mod guard;
 mod identity;
+mod listener;
+mod login;
 mod pages;
 mod routes;
 mod socket;
 
+pub use listener::Listener;
+pub use login::Login;
 pub use pages::snippet;
 
 use crate::{config::Config, registry::Registry};
 use axum::serve::ListenerExt;
 use std::sync::Arc;
-use tokio::net::TcpListener;
 
 struct App {
     config: Arc<Config>,
     registry: Arc<Registry>,
+    /// `None` where visitors are anonymous.
+    login: Option<Login>,
 }
 
-pub async fn serve(listener: TcpListener, registry: Arc<Registry>) -> std::io::Result<()> {
+pub async fn serve(listener: Listener, login: Option<Login>, registry: Arc<Registry>) -> std::io::Result<()> {
     let config = registry.context.config.clone();
-    // Without this, a small frame can wait 40 ms for the acknowledgement of the one before.
-    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    axum::serve(listener, routes::router(Arc::new(App { config, registry })).into_make_service()).await
+    let service = routes::router(Arc::new(App { config, registry, login })).into_make_service();
+    match listener {
+        // Without this, a small frame can wait 40 ms for the acknowledgement of the one before.
+        Listener::Port(port, _) => axum::serve(port.tap_io(|stream| drop(stream.set_nodelay(true))), service).await,
+        Listener::Socket(socket) => axum::serve(socket, service).await,
+    }
 }

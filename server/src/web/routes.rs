@@ -4,10 +4,10 @@ use super::{App, audit, guard, identity, pages, socket};
 use crate::agent::Health;
 use axum::{
     Json, Router,
-    extract::State,
+    extract::{RawQuery, State},
     http::StatusCode,
     middleware::from_fn_with_state,
-    response::IntoResponse,
+    response::{IntoResponse, Redirect},
     routing::{get, post},
 };
 use serde_json::json;
@@ -22,13 +22,21 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/health", get(health))
         .with_state(app.clone())
         .merge(pages::routes(&app.config));
-    // A proxy may strip the path of `web.publicUrl` or keep it.
     let prefix = app.config.web.public_url.as_ref().map_or("", |url| url.path().trim_end_matches('/'));
-    let routes = match prefix {
-        "" => routes,
-        _ => routes.clone().nest(&format!("{prefix}/"), routes),
-    };
+    let routes = if prefix.is_empty() { routes } else { also_under(prefix, routes) };
     routes.layer(from_fn_with_state(app, guard::own_host))
+}
+
+/// A proxy may strip the path of `web.publicUrl` or keep it.
+fn also_under(prefix: &str, routes: Router) -> Router {
+    let folder = format!("{prefix}/");
+    let kept = Router::new().without_v07_checks().nest(&folder, routes.clone());
+    // The pages' URLs are relative, so they need the final slash.
+    let add_slash = async move |RawQuery(query): RawQuery| {
+        Redirect::temporary(&query.map_or(folder.clone(), |query| format!("{folder}?{query}")))
+    };
+    // As a fallback, so that a prefix such as `/api` cannot clash with a route.
+    routes.fallback_service(kept.route(prefix, get(add_slash)))
 }
 
 async fn health(State(app): State<Arc<App>>) -> impl IntoResponse {

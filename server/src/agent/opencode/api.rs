@@ -26,7 +26,9 @@ impl Api {
     pub fn reserve(folder: PathBuf) -> Result<Self, Fault> {
         let port =
             TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|free| free.local_addr()).map_err(fault)?.port();
-        let client = Client::builder().no_proxy().timeout(Duration::from_secs(60)).build().map_err(fault)?;
+        // Plain http on loopback, which must work on a machine without certificates.
+        let client =
+            Client::builder().no_proxy().tls_certs_only([]).timeout(Duration::from_secs(60)).build().map_err(fault)?;
         Ok(Self { port, password: random_id(), folder, client })
     }
 
