@@ -147,6 +147,13 @@ impl TestBridge {
         (response.status().as_u16(), response.json().await.unwrap())
     }
 
+    /// The audit record, as `chat-bridge audit` prints it.
+    pub fn audit(&self, arguments: &[&str]) -> Vec<Value> {
+        let output = self.command(binary("chat-bridge")).arg("audit").args(arguments).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
     /// Someone new, reading Markdown.
     pub async fn visitor(&self) -> Visitor {
         Visitor::arrives(self.address, Format::Markdown).await

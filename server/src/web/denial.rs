@@ -28,11 +28,10 @@ impl IntoResponse for Denied {
             Refusal::SignedOut => StatusCode::UNAUTHORIZED,
             Refusal::NotAllowed => StatusCode::FORBIDDEN,
             Refusal::NotFound | Refusal::NoSuchApproval => StatusCode::NOT_FOUND,
-            Refusal::StorageFailed => StatusCode::SERVICE_UNAVAILABLE,
+            Refusal::StorageFailed | Refusal::TooManySockets | Refusal::NoRoom => StatusCode::SERVICE_UNAVAILABLE,
             Refusal::MessageTooLong => StatusCode::PAYLOAD_TOO_LARGE,
             Refusal::BadFrame | Refusal::Unknown => StatusCode::BAD_REQUEST,
             Refusal::QueueFull | Refusal::TooManyMessages | Refusal::OutOfTokens => StatusCode::TOO_MANY_REQUESTS,
-            Refusal::TooManySockets | Refusal::NoRoom => StatusCode::TOO_MANY_REQUESTS,
         };
         let retry_after = AppendHeaders(self.0.retry_after.map(|seconds| (header::RETRY_AFTER, seconds)));
         (status, [(header::CACHE_CONTROL, "no-store")], retry_after, Json(self.0)).into_response()

@@ -1,5 +1,7 @@
 //! End-to-end tests of the real binary. They share one test binary so that linking happens once.
 
+mod approvals;
+mod audit;
 mod browser;
 mod commands;
 mod conversations;
@@ -7,6 +9,7 @@ mod failures;
 mod frames;
 mod guide;
 mod http;
+mod limits;
 mod nginx;
 mod opencode;
 mod opencode_escapes;
@@ -18,6 +21,7 @@ mod placement;
 mod processes;
 mod recovery;
 mod replay;
+mod retention;
 mod start_up;
 mod stopping;
 mod tools;
