@@ -167,8 +167,9 @@ async fn complete(State(shared): State<Arc<Shared>>, Json(body): Json<Value>) ->
         }
     };
     let chunk = move |delta: Value, finish: Option<&str>| {
+        let usage = finish.map(|_| json!({"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}));
         let choice = json!({"index": 0, "delta": delta, "finish_reason": finish});
-        json!({"id": format!("completion-{number}"), "object": "chat.completion.chunk", "choices": [choice]})
+        json!({"id": format!("completion-{number}"), "object": "chat.completion.chunk", "choices": [choice], "usage": usage})
             .to_string()
     };
     let body = stream::iter(deltas).then(move |(gate, delta): (Option<String>, _)| {

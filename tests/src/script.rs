@@ -130,6 +130,15 @@ impl Script {
         self.then(Step::Request { method: method.into(), params })
     }
 
+    /// Announces a `bash` call, and asks for permission to run it.
+    pub fn asks_to_run(self, command: &str) -> Self {
+        let options = [("yes", "allow_once"), ("always", "allow_always"), ("no", "reject_once")]
+            .map(|(id, kind)| json!({"optionId": id, "name": id, "kind": kind}));
+        let call = json!({"toolCallId": command, "title": command, "rawInput": {"command": command}});
+        self.tool(command, "bash", "execute")
+            .request("session/request_permission", json!({"toolCall": call, "options": options}))
+    }
+
     /// Waits until the test releases the gate.
     pub fn wait(self, gate: &str) -> Self {
         self.then(Step::Wait(gate.into()))

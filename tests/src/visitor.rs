@@ -184,6 +184,17 @@ impl Visitor {
         self.transcript.turn(id).unwrap().clone()
     }
 
+    /// Waits for an approval card that is still open.
+    pub async fn sees_card(&mut self, turn: TurnId) -> Approval {
+        let open =
+            |turn: &Turn| turn.approvals().into_iter().find(|card| card.state == ApprovalState::Waiting).cloned();
+        open(&self.sees_turn("an approval card", turn, |turn| open(turn).is_some()).await).unwrap()
+    }
+
+    pub async fn decides(&mut self, card: &Approval, decision: Decision) {
+        self.send(&ClientFrame::Decide { approval: card.id.clone(), decision }).await;
+    }
+
     pub async fn sees_end(&mut self, turn: TurnId) -> Turn {
         self.sees_turn("the end of the turn", turn, |turn| turn.state.is_ended()).await
     }
@@ -273,6 +284,7 @@ pub trait TurnExt {
     fn answer(&self) -> String;
     fn tools(&self) -> Vec<&Tool>;
     fn notices(&self) -> Vec<&Notice>;
+    fn approvals(&self) -> Vec<&Approval>;
     fn outcome(&self) -> Outcome;
 }
 
@@ -290,6 +302,10 @@ impl TurnExt for Turn {
 
     fn notices(&self) -> Vec<&Notice> {
         self.parts.iter().filter_map(|(_, part)| if let Part::Notice(it) = part { Some(it) } else { None }).collect()
+    }
+
+    fn approvals(&self) -> Vec<&Approval> {
+        self.parts.iter().filter_map(|(_, part)| if let Part::Approval(it) = part { Some(it) } else { None }).collect()
     }
 
     #[track_caller]

@@ -129,7 +129,12 @@ impl Actor {
         let PartRecord::Tool(tool) = self.log.borrow().turn(turn)?.parts.get(part.0 as usize)?.clone() else {
             return None;
         };
-        let known = tool.input.as_deref().and_then(|input| serde_json::from_str(input).ok());
+        // Without arguments, `input` holds only a title.
+        let known = tool
+            .input
+            .as_deref()
+            .filter(|_| !tool.arguments.is_empty())
+            .and_then(|input| serde_json::from_str(input).ok());
         request.input = match (known, request.input.take()) {
             (Some(Value::Object(mut known)), Some(Value::Object(asked))) => {
                 known.extend(asked);
