@@ -1,6 +1,8 @@
 //! The interface. One layout serves the bubble, the inline chat and the full page.
 
 mod composer;
+#[allow(dead_code)]
+mod diff;
 mod icons;
 mod log;
 mod markup;
