@@ -140,6 +140,10 @@ impl Config {
             identity.proxy.is_some() || *identity == Identity::default(),
             "identity.proxy is missing: name the login proxy that the other identity settings are for"
         );
+        ensure!(
+            self.approvals != super::Approvals::Admins || !self.admins.is_empty(),
+            "approvals is \"admins\", but admins names nobody, so every request would time out"
+        );
         let Some(proxy) = identity.proxy.filter(|_| identity.is_on()) else {
             if self.allowed_users.as_ref().is_some_and(|list| !list.is_empty()) || !self.admins.is_empty() {
                 bail!("allowedUsers and admins need a login proxy, since visitors are anonymous. Set identity.proxy");

@@ -3,6 +3,8 @@
 mod audit;
 mod read;
 mod records;
+#[cfg(test)]
+mod released;
 mod write;
 
 pub use audit::{AuditEntry, AuditExport, parse_time};

@@ -128,3 +128,46 @@ async fn real_opencode_shows_the_command_the_diff_and_mcp_arguments_and_runs_onl
     let (_, answer) = uses("bash", json!({"command": "ls; cat notes.txt"}), Decision::Allow).await;
     assert_eq!(answer, "Result: notes.txt\ntwo\n");
 }
+
+#[tokio::test]
+async fn with_admins_the_colleague_waits_and_an_admin_decides() {
+    const SECRET: &str = "a secret that only the proxy knows";
+    let identity = json!({"proxy": "header", "userHeader": "X-User", "secret": SECRET});
+    let bridge = asking(json!({"approvals": "admins", "admins": ["admin"], "identity": identity})).await;
+    let signs_in = async |user| {
+        let mut person = Visitor::with_headers(bridge.address, &[("x-user", user), ("x-proxy-secret", SECRET)]).await;
+        person.opens(None, false, None).await;
+        person
+    };
+    let mut colleague = signs_in("colleague").await;
+    let turn = colleague.sends("Go").await;
+    let card = colleague.sees_card(turn).await;
+    colleague.decides(&card, Decision::Allow).await;
+    assert_eq!((card.by_admin, colleague.is_refused().await.0), (true, Refusal::NotAllowed));
+
+    let mut admin = signs_in("admin").await;
+    let list = admin.awaits("the list", |_, frame| matches!(frame, ServerFrame::Approvals { .. })).await;
+    let approval = Approval { details: vec![Detail::Command("rm -r old".into())], ..card.clone() };
+    assert_eq!(
+        list,
+        ServerFrame::Approvals { waiting: vec![WaitingApproval { person: "colleague".into(), approval }] }
+    );
+    admin.decides(&card, Decision::Allow).await;
+    admin.awaits("an empty list", |_, frame| *frame == ServerFrame::Approvals { waiting: Vec::new() }).await;
+    assert_eq!(colleague.sees_end(turn).await.approvals()[0].state, ApprovalState::Allowed);
+    assert_eq!(answers(&bridge, 1).await, ["yes"]);
+    colleague.was_never_sent("rm -r old");
+
+    let export = bridge.request(Method::GET, "/api/audit").header("x-user", "admin").header("x-proxy-secret", SECRET);
+    let lines = export.send().await.unwrap().text().await.unwrap();
+    let row: Value = serde_json::from_str(lines.lines().last().unwrap()).unwrap();
+    assert_eq!([&row["person"], &row["outcome"], &row["decidedBy"]], ["user:colleague", "allowed", "user:admin"]);
+}
+
+#[tokio::test]
+async fn approvals_by_admins_need_an_admin() {
+    assert_has(
+        &Setup::scripted().config(json!({"approvals": "admins"})).refuses_to_start().await,
+        "admins names nobody",
+    );
+}
