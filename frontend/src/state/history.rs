@@ -1,7 +1,7 @@
 //! The transcript, and the signals that tell the views which piece of it changed.
 
 use super::layout::{Layout, TurnModel};
-use chat_bridge_protocol::{Event, Part, PartId, Transcript, TurnId, Welcome};
+use chat_bridge_protocol::{ContextUse, Event, Part, PartId, Transcript, TurnId, Welcome};
 use leptos::prelude::*;
 use std::collections::BTreeMap;
 
@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 pub struct History {
     pub turns: RwSignal<Vec<TurnModel>>,
     pub has_older: RwSignal<bool>,
+    pub context: RwSignal<Option<ContextUse>>,
     /// The turns that have not ended, oldest first.
     pub unfinished: RwSignal<Vec<TurnId>>,
     folded: StoredValue<Folded>,
@@ -26,6 +27,7 @@ impl History {
         Self {
             turns: RwSignal::default(),
             has_older: RwSignal::default(),
+            context: RwSignal::default(),
             unfinished: RwSignal::default(),
             folded: StoredValue::default(),
         }
@@ -44,6 +46,9 @@ impl History {
         if turns_changed {
             self.turns.set(folded.layouts.values().map(|layout| layout.model.clone()).collect());
             self.has_older.set(folded.transcript.has_older);
+        }
+        if self.context.get_untracked() != folded.transcript.context {
+            self.context.set(folded.transcript.context);
         }
         let turns = folded.transcript.turns.iter();
         let unfinished: Vec<_> = turns.filter(|turn| !turn.state.is_ended()).map(|turn| turn.id).collect();
@@ -69,7 +74,7 @@ impl Folded {
                 self.layouts.clear();
                 return self.transcript.apply(event);
             }
-            Event::Older { .. } => return self.transcript.apply(event),
+            Event::Older { .. } | Event::Context(_) => return self.transcript.apply(event),
             Event::Asked { turn, .. } | Event::State { turn, .. } => (turn, None),
             Event::Part { turn, part, .. } => (turn, Some((part, 0))),
             Event::Text { turn, part, keep, ref text } => (turn, Some((part, self.unchanged(turn, part, keep, text)))),

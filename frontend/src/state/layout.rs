@@ -1,6 +1,6 @@
 //! Arranges a turn's parts as the tool mode asks, with a signal for each thing that can change by itself.
 
-use chat_bridge_protocol::{Notice, Part, PartId, Tool, ToolMode, ToolState, Turn, TurnId, TurnState, Welcome};
+use chat_bridge_protocol::{Form, Notice, Part, PartId, PlanStep, Tool, ToolMode, ToolState, Turn, TurnId, TurnState, Welcome};
 use leptos::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -42,6 +42,10 @@ pub type ItemKey = (PartId, bool);
 pub enum Item {
     /// The HTML stays in the transcript. This says how many of its bytes are as they were last drawn.
     Text(ArcRwSignal<usize>),
+    Plan(ArcRwSignal<Vec<PlanStep>>),
+    /// The neighbouring parts that make up one thought.
+    Thought(ArcRwSignal<Vec<ArcRwSignal<String>>>),
+    Form(ArcRwSignal<Form>),
     Call(Call),
     Notice(Notice),
     Status(Status),
@@ -100,6 +104,15 @@ impl Layout {
     pub fn update(&mut self, turn: &Turn, id: PartId, keep: usize, welcome: &Welcome) {
         match turn.part(id) {
             Some(Part::Text(_)) => self.update_text(id, keep),
+            Some(Part::Plan(steps)) => match self.item(id) {
+                Some(Item::Plan(shown)) => shown.set(steps.clone()),
+                _ => self.place((id, true), Item::Plan(ArcRwSignal::new(steps.clone()))),
+            },
+            Some(Part::Form(form)) => match self.item(id) {
+                Some(Item::Form(shown)) => shown.set(form.clone()),
+                _ => self.place((id, true), Item::Form(ArcRwSignal::new(form.clone()))),
+            },
+            Some(Part::Thought(text)) => self.update_thought(turn, id, text),
             Some(Part::Tool(tool)) => self.update_call(id, tool, welcome),
             Some(Part::Notice(notice)) => self.place((id, true), Item::Notice(notice.clone())),
             Some(Part::Approval(_)) | None => {}
@@ -121,6 +134,18 @@ impl Layout {
         let unchanged = ArcRwSignal::new(0);
         self.texts.insert(id, unchanged.clone());
         self.place((id, true), Item::Text(unchanged));
+    }
+
+    fn update_thought(&self, turn: &Turn, id: PartId, text: &str) {
+        let is_thought = |earlier: &u32| matches!(turn.part(PartId(*earlier)), Some(Part::Thought(_)));
+        let first = PartId((0..id.0).rev().take_while(is_thought).last().unwrap_or(id.0));
+        self.place((first, true), Item::Thought(ArcRwSignal::default()));
+        let Some(Item::Thought(pieces)) = self.item(first) else { return };
+        let held = pieces.read_untracked().get((id.0 - first.0) as usize).cloned();
+        match held {
+            Some(piece) => piece.set(text.into()),
+            None => pieces.write().push(ArcRwSignal::new(text.into())),
+        }
     }
 
     fn update_call(&mut self, id: PartId, tool: &Tool, welcome: &Welcome) {
@@ -151,7 +176,7 @@ impl Layout {
         let has_own_row = match welcome.tool_mode {
             ToolMode::Off | ToolMode::Events => true,
             // The status line has no room for output that the admin wants shown.
-            ToolMode::Status => tool.output.is_some(),
+            ToolMode::Status => tool.output.is_some() || !tool.edits.is_empty(),
             ToolMode::Trace => false,
         };
         if has_own_row {
@@ -181,6 +206,12 @@ impl Layout {
         };
         trace.calls.write().push((id, call.clone()));
         self.trace.insert(trace).tally.clone()
+    }
+
+    /// The item that is the part itself.
+    fn item(&self, id: PartId) -> Option<Item> {
+        let items = self.model.pages.read_untracked().iter().rfind(|page| page.number == id.0 / PAGE)?.items.clone();
+        items.read_untracked().iter().find(|(key, _)| *key == (id, true)).map(|(_, item)| item.clone())
     }
 
     /// Adds an item unless it is there already.

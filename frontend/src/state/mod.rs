@@ -119,6 +119,11 @@ impl Chat {
         }
     }
 
+    pub fn fill_form(self, (turn, part): (TurnId, chat_bridge_protocol::PartId), values: Option<Vec<Vec<String>>>) {
+        self.refusal.set(None);
+        self.send(&ClientFrame::Fill { turn, part, values });
+    }
+
     pub fn new_chat(self) {
         // Newest first, or stopping one would start the next.
         for turn in self.history.unfinished.get_untracked().into_iter().rev() {

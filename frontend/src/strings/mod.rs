@@ -1,5 +1,7 @@
 //! Every word of the interface.
 
+pub mod activity;
+
 use chat_bridge_protocol::{FailureCode, Notice, Outcome, Refusal, ToolKind, ToolState, TurnState};
 
 pub const TITLE: &str = "Assistant";

@@ -57,6 +57,7 @@ pub fn composer(chat: Chat, placeholder: String) -> impl IntoView {
                     {icon(icons::UP)}
                 </button>
             </div>
+            {super::activity::context_use(chat)}
         </footer>
     }
 }

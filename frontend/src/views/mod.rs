@@ -1,8 +1,10 @@
 //! The interface. One layout serves the bubble, the inline chat and the full page.
 
+mod activity;
 mod composer;
 #[allow(dead_code)]
 mod diff;
+mod form;
 mod icons;
 mod log;
 mod markup;

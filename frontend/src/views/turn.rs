@@ -57,6 +57,9 @@ fn question(text: String) -> impl IntoView {
 fn item(chat: Chat, turn: TurnId, part: PartId, item: Item) -> AnyView {
     match item {
         Item::Text(unchanged) => text(chat, turn, part, unchanged),
+        Item::Plan(steps) => super::activity::plan(steps),
+        Item::Thought(pieces) => super::activity::thought(pieces),
+        Item::Form(form) => super::form::form(chat, (turn, part), form),
         Item::Call(call) => tools::call_row(chat, call),
         Item::Status(status) => tools::status_line(chat, status),
         Item::Trace(trace) => tools::trace_block(chat, trace),

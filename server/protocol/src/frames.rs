@@ -64,6 +64,13 @@ pub enum ClientFrame {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         turn: Option<TurnId>,
     },
+    /// Answers a form in the open conversation with a list of values for each field, or without them declines it.
+    Fill {
+        turn: TurnId,
+        part: crate::PartId,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        values: Option<Vec<Vec<String>>>,
+    },
     /// Asks for the page of turns that precede `before`.
     Older { before: TurnId },
     /// Settles an approval that this person may decide. The first decision counts.
@@ -115,7 +122,7 @@ pub enum Refusal {
     QueueFull,
     /// No such conversation, or it is someone else's.
     NotFound,
-    /// The approval is settled already, or is someone else's.
+    /// The approval or form is settled already, or is someone else's.
     NoSuchApproval,
     StorageFailed,
     /// The proxy named nobody.

@@ -2,11 +2,13 @@
 //!
 //! `docs/protocol.md` describes the same frames for people who write scripts.
 
+mod activity;
 mod approval;
 mod frames;
 mod transcript;
 mod turn;
 
+pub use activity::*;
 pub use approval::*;
 pub use frames::*;
 pub use transcript::*;

@@ -1,6 +1,6 @@
 //! The one fold from events to what a reader sees.
 
-use crate::{Part, PartId, TurnId, TurnState};
+use crate::{ContextUse, Part, PartId, TurnId, TurnState};
 use serde::{Deserialize, Serialize};
 
 /// One change to a transcript.
@@ -36,6 +36,8 @@ pub enum Event {
         turn: TurnId,
         state: TurnState,
     },
+    /// What the agent last reported.
+    Context(ContextUse),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -55,6 +57,7 @@ pub struct Transcript {
     /// Ordered by id.
     pub turns: Vec<Turn>,
     pub has_older: bool,
+    pub context: Option<ContextUse>,
 }
 
 impl Transcript {
@@ -63,6 +66,7 @@ impl Transcript {
         match event {
             Event::Reset => *self = Self::default(),
             Event::Older { more } => self.has_older = more,
+            Event::Context(context) => self.context = Some(context),
             Event::Asked { turn, id, text } => {
                 if let Err(at) = self.find(turn) {
                     let (state, parts) = (TurnState::Queued, Vec::new());

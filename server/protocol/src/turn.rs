@@ -1,6 +1,6 @@
 //! A turn: one message and everything that came of it.
 
-use crate::Approval;
+use crate::{Approval, Edit, Form, PlanStep};
 use serde::{Deserialize, Serialize};
 
 /// Counts up within a conversation.
@@ -82,6 +82,10 @@ pub enum Part {
     /// In the reader's [`Format`](crate::Format).
     Text(String),
     Tool(Tool),
+    Plan(Vec<PlanStep>),
+    /// Plain text, if the admin shows thoughts. Neighbours are one thought.
+    Thought(String),
+    Form(Form),
     Notice(Notice),
     /// Shown in every tool mode.
     Approval(Approval),
@@ -107,6 +111,9 @@ pub struct Tool {
     /// Plain text, if the admin shows this tool's output.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output: Option<String>,
+    /// If the admin shows arguments.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub edits: Vec<Edit>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

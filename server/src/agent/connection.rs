@@ -4,7 +4,7 @@
 //! queues have no limit; so a session has every update that preceded a response before it has the response.
 
 use super::{
-    Fault,
+    Fault, elicitation,
     lines::{self, Line, TextJoiner},
     process::{self, Exit, Launch},
     translate::{self, AgentCommand, Translated, Update},
@@ -101,7 +101,7 @@ impl Connection {
         let incoming = stream::poll_fn(move |context| forwarded.poll_recv(context)).map(Ok);
 
         let (connected, rpc) = oneshot::channel();
-        let (asked, stop) = (routes.clone(), stopped.clone());
+        let (asked, questioned, stop) = (routes.clone(), routes.clone(), stopped.clone());
         let client = Client
             .v1()
             .on_receive_request(
@@ -114,7 +114,14 @@ impl Connection {
                 on_receive_request!(),
             )
             .on_receive_request(
-                async |_: UntypedMessage, responder, _| responder.respond_with_error(rpc::Error::method_not_found()),
+                async move |request: UntypedMessage, responder, _| {
+                    if request.method != elicitation::METHOD {
+                        return responder.respond_with_error(rpc::Error::method_not_found());
+                    }
+                    let answer = ask_person(questioned.clone(), request.params);
+                    tokio::spawn(async move { responder.respond(answer.await) });
+                    Ok(())
+                },
                 on_receive_request!(),
             )
             .connect_with(Lines::new(outgoing, incoming), async |rpc: ConnectionTo<rpc::Agent>| {
@@ -136,7 +143,9 @@ impl Connection {
 
         let mut connection =
             Self { rpc, routes, exit, stopped, _stop: guard, capabilities: Default::default(), info: None };
+        let forms = acp::ElicitationCapabilities::new().form(acp::ElicitationFormCapabilities::new());
         let hello = acp::InitializeRequest::new(ProtocolVersion::V1)
+            .client_capabilities(acp::ClientCapabilities::new().elicitation(forms))
             .client_info(acp::Implementation::new("chat-bridge", env!("CARGO_PKG_VERSION")));
         let mismatch = |cause: String| Fault::new(FailureCode::ProtocolMismatch, cause);
         let reply = timeout(patience, connection.request(hello))
@@ -231,6 +240,18 @@ async fn read(stdout: ChildStdout, forward: mpsc::Sender<String>, routes: Routes
 
 fn route(routes: &Routes, session: &str) -> Option<mpsc::Sender<Update>> {
     routes.lock().unwrap().get(session).map(|route| route.updates.clone())
+}
+
+async fn ask_person(routes: Routes, request: serde_json::Value) -> serde_json::Value {
+    let (answer, answered) = oneshot::channel();
+    match (elicitation::form(&request), request["sessionId"].as_str().and_then(|session| route(&routes, session))) {
+        (Ok(form), Some(updates)) => drop(updates.send(Update::Form { form: Box::new(form), answer }).await),
+        (form, _) => {
+            tracing::warn!("a question of the agent's is not shown: {}", form.err().unwrap_or("it names no session"));
+            drop(answer);
+        }
+    }
+    elicitation::response(answered.await.ok())
 }
 
 /// Options are picked by kind, since their ids and order differ between agents. Nothing is ever allowed "always".

@@ -4,6 +4,7 @@
 
 mod choice;
 mod connection;
+mod elicitation;
 mod fault;
 mod health;
 mod lines;
@@ -19,6 +20,7 @@ mod translate;
 pub use choice::start;
 pub use fault::Fault;
 pub use health::Health;
+pub use opencode::plan_set_by;
 pub use pool::Lease;
 pub use session::{Prompt, Session};
 pub use translate::{AgentCommand, FileChange, Reply, ToolPatch, Update};

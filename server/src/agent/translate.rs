@@ -3,7 +3,7 @@
 use agent_client_protocol::v1::schema::{
     self as acp, ContentBlock, EmbeddedResourceResource, SessionUpdate, ToolCallContent, ToolCallStatus,
 };
-use chat_bridge_protocol::{Outcome, ToolKind, ToolState};
+use chat_bridge_protocol::{ContextUse, Form, Outcome, PlanStep, StepState, ToolKind, ToolState};
 use serde_json::Value;
 use tokio::sync::oneshot;
 
@@ -20,11 +20,14 @@ pub enum Update {
         call: Box<ToolPatch>,
         answer: oneshot::Sender<bool>,
     },
-    /// Tokens in the model's context, and how many fit.
-    Usage {
-        used: u64,
-        size: u64,
+    /// The agent waits for the form as it was settled. Dropping `answer` cancels it.
+    Form {
+        form: Box<Form>,
+        answer: oneshot::Sender<Form>,
     },
+    Plan(Vec<PlanStep>),
+    Thought(String),
+    Usage(ContextUse),
     /// Nothing to show, but a sign of life.
     Alive,
 }
@@ -81,12 +84,16 @@ pub fn update(json: &str) -> Translated {
         let patch = serde_json::from_value(value).map(|call| Box::new(ToolPatch { announced, ..tool(call) }));
         return Translated::Update(patch.map_or(Update::Alive, Update::Tool));
     }
+    if value["sessionUpdate"] == "plan" {
+        return Translated::Update(plan(&value["entries"]).map_or(Update::Alive, Update::Plan));
+    }
     Translated::Update(match serde_json::from_value(value) {
+        Ok(SessionUpdate::AgentThoughtChunk(chunk)) => text_of(chunk.content).map_or(Update::Alive, Update::Thought),
         Ok(SessionUpdate::AgentMessageChunk(chunk)) => match text_of(chunk.content) {
             Some(text) => Update::Text { text, message: chunk.message_id.map(|id| id.to_string()) },
             None => Update::Alive,
         },
-        Ok(SessionUpdate::UsageUpdate(usage)) => Update::Usage { used: usage.used, size: usage.size },
+        Ok(SessionUpdate::UsageUpdate(usage)) => Update::Usage(ContextUse { used: usage.used, size: usage.size }),
         Ok(SessionUpdate::AvailableCommandsUpdate(update)) => {
             let commands = update.available_commands.into_iter();
             return Translated::Commands(
@@ -95,6 +102,15 @@ pub fn update(json: &str) -> Translated {
         }
         _ => Update::Alive,
     })
+}
+
+/// Reads a list of `content` and `status`.
+pub fn plan(entries: &Value) -> Option<Vec<PlanStep>> {
+    let step = |entry: &Value| {
+        let state = serde_json::from_value(entry["status"].clone()).unwrap_or(StepState::Pending);
+        Some(PlanStep { text: entry["content"].as_str()?.into(), state })
+    };
+    Some(entries.as_array()?.iter().filter_map(step).collect())
 }
 
 pub fn tool(call: acp::ToolCallUpdate) -> ToolPatch {

@@ -189,8 +189,10 @@ pub struct ToolMessages {
     /// How calls are laid out.
     #[schemars(with = "String", extend("enum" = ["off", "events", "status", "trace"]))]
     pub mode: ToolMode,
-    /// Whether a call's arguments are shown.
+    /// Whether a call's arguments are shown, and edits as diffs.
     pub show_arguments: bool,
+    /// Whether the model's reasoning is kept and shown, folded.
+    pub show_thoughts: bool,
     /// Trimmed, and none is blank.
     #[serde(skip)]
     pub show_output_for: Vec<String>,
@@ -209,6 +211,7 @@ impl Default for ToolMessages {
         Self {
             mode: ToolMode::default(),
             show_arguments: false,
+            show_thoughts: false,
             show_output_for: vec!["bash".into()],
             written_show_output_for: None,
             max_trace_entries: 20,
@@ -282,7 +285,7 @@ pub struct Timeouts {
     /// For the agent to confirm a Stop before its process is replaced.
     #[serde(rename = "stopSeconds", with = "values::Seconds")]
     pub stop: Duration,
-    /// For someone to decide an approval, before it counts as refused.
+    /// For someone to decide an approval or answer a form, before it counts as refused.
     #[serde(rename = "approvalSeconds", with = "values::Seconds")]
     pub approval: Duration,
 }

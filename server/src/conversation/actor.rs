@@ -5,6 +5,7 @@ use super::{
     approvals::Approvals,
     commands::{self, Builtin},
     fold::{self, Answer},
+    forms::OpenForm,
     leftovers,
     log::Log,
     saver::Saver,
@@ -17,7 +18,7 @@ use crate::{
     store::{ConversationRecord, Leftover, Page, PartRecord, SessionRef, TurnRecord, Write, now, random_id},
 };
 use anyhow::Result;
-use chat_bridge_protocol::{Outcome, Refusal, TurnId, TurnState};
+use chat_bridge_protocol::{Outcome, PartId, Refusal, TurnId, TurnState};
 use std::{pin::pin, sync::Arc};
 use tokio::{
     sync::{mpsc, oneshot, watch},
@@ -32,6 +33,11 @@ pub enum Command {
         done: oneshot::Sender<Result<(), Refused>>,
     },
     Stop(Option<TurnId>),
+    Fill {
+        form: (TurnId, PartId),
+        values: Option<Vec<Vec<String>>>,
+        done: oneshot::Sender<Result<(), Refused>>,
+    },
     /// `done` is dropped when all is removed.
     Expire {
         what: Expiry,
@@ -50,7 +56,8 @@ pub struct Actor {
     pub approvals: Approvals,
     /// A turn that has just ended, of which no reader knows yet.
     pub ending: Option<(TurnId, Outcome)>,
-    pub usage: Option<(u64, u64)>,
+    /// Those that wait, oldest first.
+    pub forms: Vec<OpenForm>,
     saver: Saver,
 }
 
@@ -66,7 +73,7 @@ impl Actor {
             phase: Phase::Idle,
             answer: Answer::default(),
             ending: None,
-            usage: None,
+            forms: Vec::new(),
             saver,
         }
     }
@@ -161,6 +168,7 @@ impl Actor {
                     self.end_turn(turn, Outcome::Stopped);
                 }
             }
+            Command::Fill { form, values, done } => drop(done.send(self.fill_form(form, values).await)),
             // The loop has started any turn that waits, so an idle phase means that all have ended.
             Command::Expire { cutoff, .. }
                 if self.record.updated_at >= cutoff || !matches!(self.phase, Phase::Idle) => {}
@@ -200,7 +208,10 @@ impl Actor {
         let reply = match command {
             Some(Builtin::Clear) => return self.clear(now(), vec![receipt], None).await,
             Some(Builtin::Help) => Some(commands::help(&self.context)),
-            Some(Builtin::Status) => Some(commands::status(&self.context, &self.record, self.usage).await?),
+            Some(Builtin::Status) => {
+                let usage = self.log.borrow().context;
+                Some(commands::status(&self.context, &self.record, usage).await?)
+            }
             None => None,
         };
         // Turns behind a running one stay in memory, so even those that have ended are counted, more generously.
@@ -258,7 +269,7 @@ impl Actor {
         self.log.send_replace(Log::new(Page { turns: Vec::new(), more: false }));
         self.saver = Saver::new(self.context.store.clone(), &self.log.borrow(), self.record.clone());
         let tokens = std::mem::take(&mut self.answer).tokens;
-        (self.approvals, self.ending, self.usage) = (Approvals::new(self.context.desk.clone()), None, None);
+        (self.approvals, self.ending) = (Approvals::new(self.context.desk.clone()), None);
         let patience = self.context.config.timeouts.stop;
         let stopped = std::mem::replace(&mut self.phase, Phase::Idle).abandon(patience);
         let (context, session) = (self.context.clone(), self.session.take());

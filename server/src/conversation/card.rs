@@ -1,24 +1,17 @@
 //! Words what an approval would allow: all of it, with nothing that can hide from the eye.
 
+use super::edits;
 use crate::agent::FileChange;
 use chat_bridge_protocol::Detail;
 use serde_json::Value;
-use similar::TextDiff;
-use std::time::Duration;
 
 /// A request that takes more than this to show is refused, since nobody could check it.
 const CARD_BYTES: usize = 512 * 1024;
-/// Past this, a diff is still right but no longer the shortest.
-const DIFF_TIME: Duration = Duration::from_millis(50);
 
 /// `None` if it is too large to show. `folder` is the session's, which is left out of paths but not of commands.
 pub fn details(input: &Value, changes: &[FileChange], folder: &str) -> Option<Vec<Detail>> {
     let local = |path: &str| visible(path.strip_prefix(folder).and_then(|rest| rest.strip_prefix('/')).unwrap_or(path));
-    let diff = |change: &FileChange| {
-        let diff =
-            TextDiff::configure().timeout(DIFF_TIME).diff_lines(&change.old, &change.new).unified_diff().to_string();
-        Detail::Diff { path: local(&change.path), diff: visible(&diff.replace("\r\n", "\n")) }
-    };
+    let diff = |(path, diff): (&str, String)| Detail::Diff { path: local(path), diff: visible(&diff) };
     let argument = |(name, value): (&str, &Value)| match (name, value) {
         ("command", Value::String(command)) => Detail::Command(visible(command)),
         (_, Value::String(text)) => Detail::Argument { name: visible(name), value: local(text) },
@@ -32,7 +25,7 @@ pub fn details(input: &Value, changes: &[FileChange], folder: &str) -> Option<Ve
     let shown = |(name, value): &(&str, &Value)| {
         !value.is_null() && *value != folder && (changes.is_empty() || *name == "command")
     };
-    let mut details: Vec<_> = changes.iter().map(diff).chain(fields.into_iter().filter(shown).map(argument)).collect();
+    let mut details: Vec<_> = edits::diffs(changes).map(diff).chain(fields.into_iter().filter(shown).map(argument)).collect();
     details.sort_by_key(|detail| !matches!(detail, Detail::Command(_)));
     (serde_json::to_string(&details).ok()?.len() <= CARD_BYTES).then_some(details)
 }

@@ -2,6 +2,7 @@
 
 use super::Context;
 use crate::store::{ConversationRecord, now};
+use chat_bridge_protocol::ContextUse;
 use std::fmt::Write;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,11 +74,11 @@ pub fn help(context: &Context) -> String {
     help
 }
 
-/// `usage` is what the agent last reported: the tokens in its context, and how many fit.
+/// `usage` is what the agent last reported.
 pub async fn status(
     context: &Context,
     record: &ConversationRecord,
-    usage: Option<(u64, u64)>,
+    usage: Option<ContextUse>,
 ) -> anyhow::Result<String> {
     let (messages, characters) = context.store.size(&record.id).await?;
     let about = context.agent.about();
@@ -91,7 +92,7 @@ pub async fn status(
         writeln!(status, "- **Started:** {} min ago", minutes(record.created_at))?;
         writeln!(status, "- **Last message:** {} min ago", minutes(record.updated_at))?;
         match usage {
-            Some((used, size)) if size > 0 => {
+            Some(ContextUse { used, size }) if size > 0 => {
                 writeln!(status, "- **Tokens:** {used} of {size} ({}%)", used.saturating_mul(100) / size)?
             }
             _ => writeln!(status, "- **Tokens:** about {}", characters / 4)?,

@@ -11,7 +11,7 @@ use crate::{
     store::{PartRecord, TurnRecord},
 };
 use anyhow::Result;
-use chat_bridge_protocol::{Event, Format, Part, PartId, Position, ServerFrame, TurnId};
+use chat_bridge_protocol::{ContextUse, Event, Format, Part, PartId, Position, ServerFrame, TurnId};
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use tokio::{sync::watch, time::Instant};
 
@@ -20,13 +20,14 @@ pub struct Feed {
     log: watch::Receiver<Log>,
     position: Option<Position>,
     view: View,
+    context: Option<ContextUse>,
     last_read: Instant,
 }
 
 impl Feed {
     pub fn new(conversation: Arc<Conversation>, after: Option<Position>, format: Format) -> Self {
         let view = View { format, texts: BTreeMap::new() };
-        Self { log: conversation.log.clone(), conversation, position: after, view, last_read: Instant::now() }
+        Self { log: conversation.log.clone(), conversation, position: after, view, context: None, last_read: Instant::now() }
     }
 
     /// Waits until there is something to read. A lone change is ready at once, and a burst is folded into few reads.
@@ -53,10 +54,14 @@ impl Feed {
         let mut events = Vec::new();
         let keys = self.position.and_then(|position| log.since(position)).unwrap_or_else(|| {
             self.view.texts.clear();
+            self.context = None;
             events.extend([Event::Reset, Event::Older { more: log.has_older }]);
             log.turns().flat_map(log::keys).collect()
         });
         events.extend(keys.into_iter().filter_map(|(turn, field)| self.view.event(log.turn(turn)?, field, display)));
+        if std::mem::replace(&mut self.context, log.context) != log.context {
+            events.extend(log.context.map(Event::Context));
+        }
         while let Some(text) = self.view.texts.first_entry().filter(|text| log.turn(text.key().0).is_none()) {
             text.remove();
         }
@@ -111,6 +116,10 @@ impl View {
                     Event::Text { turn, part, keep, text }
                 }
                 PartRecord::Tool(tool) => Event::Part { turn, part, content: Part::Tool(tools::show(tool, display)?) },
+                PartRecord::Plan(steps) => Event::Part { turn, part, content: Part::Plan(steps.clone()) },
+                PartRecord::Thought(_) if !display.show_thoughts => return None,
+                PartRecord::Thought(text) => Event::Part { turn, part, content: Part::Thought(text.clone()) },
+                PartRecord::Form(form) => Event::Part { turn, part, content: Part::Form(*form.clone()) },
                 PartRecord::Approval(record) => {
                     Event::Part { turn, part, content: Part::Approval(approvals::show(record, display)?) }
                 }

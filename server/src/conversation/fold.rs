@@ -2,10 +2,10 @@
 
 use super::{log::Log, tools};
 use crate::{
-    agent::ToolPatch,
+    agent::{ToolPatch, plan_set_by},
     store::{PartRecord, ToolRecord},
 };
-use chat_bridge_protocol::{ApprovalState, Notice, Outcome, PartId, ToolState, TurnId, TurnState};
+use chat_bridge_protocol::{ApprovalState, FormState, Notice, Outcome, PartId, ToolState, TurnId, TurnState};
 use std::collections::HashMap;
 
 /// An answer is cut once its text and its tools' arguments and output pass this size, or it has this many parts.
@@ -20,7 +20,8 @@ pub struct Answer {
     pub folder: String,
     message: Option<String>,
     calls: HashMap<String, (TurnId, PartId)>,
-    bytes: usize,
+    pub plan: Option<PartId>,
+    pub bytes: usize,
     parts: u32,
     /// The person has been given something to read.
     pub has_words: bool,
@@ -50,6 +51,10 @@ impl Answer {
         open && !self.is_too_long()
     }
 
+    pub fn is_running(&self, log: &Log) -> bool {
+        self.takes_more(log) && log.turn(self.turn).is_some_and(|turn| !turn.state.is_ended())
+    }
+
     pub fn text(&mut self, log: &mut Log, text: String, message: Option<String>) {
         if text.is_empty() || !self.takes_more(log) {
             return;
@@ -74,6 +79,10 @@ impl Answer {
             self.bytes = self.bytes.saturating_sub(weight(tool));
             tools::revise(tool, patch, &self.folder);
             self.bytes += weight(tool);
+            let done = tool.input.as_deref().filter(|_| tool.state == ToolState::Completed && turn == self.turn);
+            if let Some(steps) = done.and_then(|input| plan_set_by(&tool.label, input)) {
+                self.plan(log, steps);
+            }
         }
     }
 
@@ -92,8 +101,7 @@ impl Answer {
     pub fn call(&mut self, log: &mut Log, patch: &ToolPatch) -> Option<(TurnId, PartId)> {
         let known = self.calls.get(&patch.call_id).filter(|(turn, _)| *turn == self.turn || !patch.announced);
         if known.is_none() {
-            let running = self.takes_more(log) && !log.turn(self.turn)?.state.is_ended();
-            let part = running.then(|| self.add(log, PartRecord::Tool(tools::begin(patch))))??;
+            let part = self.is_running(log).then(|| self.add(log, PartRecord::Tool(tools::begin(patch))))??;
             self.calls.insert(patch.call_id.clone(), (self.turn, part));
         }
         self.calls.get(&patch.call_id).copied()
@@ -106,16 +114,18 @@ impl Answer {
 }
 
 fn weight(tool: &ToolRecord) -> usize {
-    tool.output.len() + tool.input.as_deref().map_or(0, str::len)
+    let edits: usize = tool.edits.iter().map(|edit| edit.diff.len()).sum();
+    edits + tool.output.len() + tool.input.as_deref().map_or(0, str::len)
 }
 
-/// Settles the open tool calls and approvals of a turn that ends with `outcome`.
+/// Settles the open tool calls, approvals and forms of a turn that ends with `outcome`.
 pub fn settle_calls(log: &mut Log, id: TurnId, outcome: Outcome) {
     let Some(turn) = log.turn(id) else { return };
     let is_open = |part: &PartRecord| match part {
         PartRecord::Tool(tool) => tool.state.is_open(),
         PartRecord::Approval(record) => record.approval.state == ApprovalState::Waiting,
-        PartRecord::Text(_) | PartRecord::Notice(_) => false,
+        PartRecord::Form(form) => form.state == FormState::Waiting,
+        _ => false,
     };
     let open: Vec<_> = (0..).zip(&turn.parts).filter(|(_, part)| is_open(part)).map(|(at, _)| PartId(at)).collect();
     let state =
@@ -127,6 +137,7 @@ pub fn settle_calls(log: &mut Log, id: TurnId, outcome: Outcome) {
                 // When a killed server's calls ended is not known.
                 tool.duration_ms = tool.duration_ms.filter(|_| outcome != Outcome::Interrupted);
             }
+            Some(PartRecord::Form(form)) => form.state = FormState::Closed,
             Some(PartRecord::Approval(record)) => record.approval.state = ApprovalState::Withdrawn,
             _ => {}
         }

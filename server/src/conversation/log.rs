@@ -4,7 +4,7 @@
 //! now, so one that falls behind costs nothing.
 
 use crate::store::{Page, PartRecord, TurnRecord};
-use chat_bridge_protocol::{PartId, Position, TurnId, TurnState};
+use chat_bridge_protocol::{ContextUse, PartId, Position, TurnId, TurnState};
 use std::collections::{BTreeMap, HashMap};
 
 /// Turns that are kept in memory and sent at once; a reader asks for older ones.
@@ -25,6 +25,8 @@ pub struct Log {
     /// Changes up to here may belong to turns that have left memory.
     forgotten: u64,
     pub has_older: bool,
+    /// What the agent last reported. It is not stored.
+    pub context: Option<ContextUse>,
     turns: BTreeMap<TurnId, TurnRecord>,
     changes: BTreeMap<u64, Key>,
     changed_at: HashMap<Key, u64>,
@@ -37,6 +39,7 @@ impl Log {
             position: Position { epoch: uuid::Uuid::new_v4().as_fields().0, seq: 0 },
             forgotten: 0,
             has_older: page.more,
+            context: None,
             turns: page.turns.into_iter().map(|turn| (turn.id, turn)).collect(),
             changes: BTreeMap::new(),
             changed_at: HashMap::new(),

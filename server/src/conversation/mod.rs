@@ -2,13 +2,16 @@
 //!
 //! Nothing here knows of HTTP or sockets.
 
+mod activity;
 mod actor;
 mod approvals;
 mod card;
 mod commands;
 mod desk;
+mod edits;
 mod feed;
 mod fold;
+mod forms;
 pub mod leftovers;
 mod log;
 mod recap;
@@ -30,7 +33,7 @@ use crate::{
 };
 use actor::{Actor, Command};
 use anyhow::Result;
-use chat_bridge_protocol::{ConversationId, Refusal, TurnId};
+use chat_bridge_protocol::{ConversationId, PartId, Refusal, TurnId};
 use log::{Log, PAGE};
 use std::{sync::Arc, time::Duration};
 use tokio::sync::{mpsc, oneshot, watch};
@@ -111,6 +114,13 @@ impl Conversation {
     /// Ends `turn`, or else the running one.
     pub async fn stop(&self, turn: Option<TurnId>) {
         let _ = self.commands.send(Command::Stop(turn)).await;
+    }
+
+    /// Answers a form with a list of values for each field, or without them declines it.
+    pub async fn fill(&self, form: (TurnId, PartId), values: Option<Vec<Vec<String>>>) -> Result<(), Refused> {
+        let (done, result) = oneshot::channel();
+        let _ = self.commands.send(Command::Fill { form, values, done }).await;
+        result.await.unwrap_or_else(|_| Err(Refused::storage()))
     }
 
     /// Does nothing if the conversation was used at or after `cutoff`, or has a turn that has not ended.

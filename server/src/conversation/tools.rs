@@ -1,5 +1,6 @@
 //! Tool calls: what is kept of them, and what of that a person may see.
 
+use super::edits;
 use crate::{
     agent::ToolPatch,
     config::ToolMessages,
@@ -38,6 +39,7 @@ pub fn begin(patch: &ToolPatch) -> ToolRecord {
         duration_ms: None,
         arguments: Vec::new(),
         output: String::new(),
+        edits: Vec::new(),
         input: None,
     }
 }
@@ -61,6 +63,9 @@ pub fn revise(tool: &mut ToolRecord, patch: ToolPatch, folder: &str) {
     tool.kind = patch.kind.unwrap_or(tool.kind);
     if let Some(arguments) = patch.input.map(|input| arguments(&input, folder, local)).filter(|list| !list.is_empty()) {
         tool.arguments = arguments;
+    }
+    if !patch.changes.is_empty() {
+        tool.edits = edits::of(&patch.changes, folder);
     }
     if let Some(output) = patch.output {
         tool.output = shorten_output(local(&output));
@@ -112,6 +117,7 @@ pub fn show(tool: &ToolRecord, display: &ToolMessages) -> Option<Tool> {
         duration_ms: tool.duration_ms,
         arguments: if notices && display.show_arguments { tool.arguments.clone() } else { Vec::new() },
         output,
+        edits: if notices && display.show_arguments { tool.edits.clone() } else { Vec::new() },
     })
 }
 

@@ -236,8 +236,16 @@ impl Actor {
                 Update::Text { text, message } => self.log.send_modify(|log| self.answer.text(log, text, message)),
                 Update::Tool(patch) => self.log.send_modify(|log| self.answer.tool(log, *patch)),
                 Update::Permission { call, answer } if running => self.ask(*call, answer),
-                Update::Usage { used, size } => (self.usage, self.answer.tokens) = (Some((used, size)), Some(used)),
-                Update::Permission { .. } | Update::Alive => {}
+                Update::Form { form, answer } if running => self.show_form(form, answer),
+                Update::Plan(steps) => self.log.send_modify(|log| self.answer.plan(log, steps)),
+                Update::Thought(text) if self.context.config.tool_messages.show_thoughts => {
+                    self.log.send_modify(|log| self.answer.thought(log, text));
+                }
+                Update::Usage(context) => {
+                    self.answer.tokens = Some(context.used);
+                    self.log.send_modify(|log| log.context = Some(context));
+                }
+                Update::Permission { .. } | Update::Form { .. } | Update::Thought(_) | Update::Alive => {}
             }
         }
     }
@@ -245,9 +253,10 @@ impl Actor {
     /// When to call [`Self::check_deadline`].
     pub fn deadline(&self) -> Option<Instant> {
         let timeouts = &self.context.config.timeouts;
+        let person = self.approvals.deadline().into_iter().chain(self.forms.first().map(|form| form.deadline)).min();
         match self.phase {
             // An agent that waits for a person is not silent.
-            Phase::Prompting { .. } if self.approvals.deadline().is_some() => self.approvals.deadline(),
+            Phase::Prompting { .. } if person.is_some() => person,
             Phase::Prompting { heard, quiet: false, .. } => Some(heard + timeouts.quiet.min(timeouts.silence)),
             Phase::Prompting { heard, quiet: true, .. } => Some(heard + timeouts.silence),
             Phase::Lingering { until, .. } => Some(until),
@@ -257,6 +266,7 @@ impl Actor {
 
     pub fn check_deadline(&mut self) {
         self.expire_approvals();
+        self.expire_forms();
         let Some(turn) = self.phase.turn().filter(|_| self.deadline().is_some_and(|at| at <= Instant::now())) else {
             return;
         };
@@ -299,6 +309,7 @@ impl Actor {
         }
         if turn == self.answer.turn {
             self.approvals.withdraw_all();
+            self.forms.clear();
         }
         let is_open = self.log.borrow().turn(turn).is_some_and(|turn| !turn.state.is_ended());
         self.ending = is_open.then_some((turn, outcome));

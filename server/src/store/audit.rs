@@ -32,7 +32,7 @@ impl AuditEntry {
                 let decided_by = asked.decided_by.as_ref().map(|person| person.0.clone());
                 ("approval", asked.asked_at, &asked.label, &asked.input, json!(asked.approval.state), decided_by)
             }
-            PartRecord::Text(_) | PartRecord::Notice(_) => return None,
+            _ => return None,
         };
         let id = format!("{}-{:08}-{:05}", conversation.id.0, turn.0, id.0);
         let (conversation, tool, arguments) = (conversation.clone(), tool.clone(), arguments.clone());

@@ -87,6 +87,9 @@ impl Store {
             match (kind.as_str(), parts.last_mut()) {
                 ("text", Some(PartRecord::Text(text))) if at > 0 => text.push_str(&body),
                 ("text", _) => parts.push(PartRecord::Text(body)),
+                ("plan", _) => parts.push(PartRecord::Plan(from_str(&body)?)),
+                ("thought", _) => parts.push(PartRecord::Thought(body)),
+                ("form", _) => parts.push(PartRecord::Form(from_str(&body)?)),
                 ("tool", _) => parts.push(PartRecord::Tool(from_str(&body)?)),
                 ("approval", _) => parts.push(PartRecord::Approval(from_str(&body)?)),
                 _ => parts.push(PartRecord::Notice(from_str(&body)?)),

@@ -1,6 +1,6 @@
 //! What is stored. Released databases hold these shapes, so a change needs a default or a migration.
 
-use chat_bridge_protocol::{Approval, ConversationId, Notice, ToolKind, ToolState, TurnId, TurnState};
+use chat_bridge_protocol::{Approval, ConversationId, Edit, Form, Notice, PlanStep, ToolKind, ToolState, TurnId, TurnState};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use std::{
@@ -110,6 +110,9 @@ pub enum PartRecord {
     /// Markdown source.
     Text(String),
     Tool(ToolRecord),
+    Plan(Vec<PlanStep>),
+    Thought(String),
+    Form(Box<Form>),
     Notice(Notice),
     Approval(Box<ApprovalRecord>),
 }
@@ -127,6 +130,8 @@ pub struct ToolRecord {
     pub duration_ms: Option<u64>,
     pub arguments: Vec<(String, String)>,
     pub output: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub edits: Vec<Edit>,
     /// All arguments, as JSON. Only the audit record stores them.
     #[serde(skip)]
     pub input: Option<Arc<str>>,

@@ -172,6 +172,9 @@ async fn insert_parts(db: &mut SqliteConnection, parts: &[&PartWrite]) -> Result
 fn encode(part: &PartRecord) -> Result<(&'static str, Cow<'_, str>)> {
     Ok(match part {
         PartRecord::Text(text) => ("text", text.into()),
+        PartRecord::Plan(steps) => ("plan", json(steps)?.into()),
+        PartRecord::Thought(text) => ("thought", text.into()),
+        PartRecord::Form(form) => ("form", json(form)?.into()),
         PartRecord::Tool(tool) => ("tool", json(tool)?.into()),
         PartRecord::Approval(approval) => ("approval", json(approval)?.into()),
         PartRecord::Notice(notice) => ("notice", json(notice)?.into()),

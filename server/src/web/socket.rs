@@ -182,6 +182,16 @@ impl Client {
                     Err(refused) => self.refuse(refused, None).await,
                 }
             }
+            ClientFrame::Fill { turn, part, values } => {
+                let filled = match &self.feed {
+                    Some(feed) => feed.conversation.fill((turn, part), values).await,
+                    None => Err(Refused::new(Refusal::BadFrame, "No conversation is open.")),
+                };
+                match filled {
+                    Ok(()) => Ok(()),
+                    Err(refused) => self.refuse(refused, None).await,
+                }
+            }
             ClientFrame::Older { before } => match &mut self.feed {
                 Some(feed) => match feed.older(before).await {
                     Ok(update) => self.send(&update).await,

@@ -1,5 +1,6 @@
 //! End-to-end tests of the real binary. They share one test binary so that linking happens once.
 
+mod activity;
 mod approvals;
 mod audit;
 mod browser;

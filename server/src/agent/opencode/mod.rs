@@ -2,8 +2,10 @@
 
 mod api;
 mod files;
+mod todo;
 
 pub use api::Api;
+pub use todo::plan_set_by;
 
 use super::{
     Fault,

@@ -1,5 +1,6 @@
 //! The chat in a real browser.
 
+mod activity;
 mod answers;
 mod composer;
 mod connection;
