@@ -90,6 +90,9 @@ async fn serve(config_file: Option<PathBuf>) -> Result<()> {
     let files = getrlimit(Resource::Nofile);
     let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
 
+    // Past `ulimit -f` a write then fails, as on a full disk, instead of ending the server.
+    let _file_too_large = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
+
     let login = web::Login::new(&config).await?;
     let listener = web::Listener::bind(&config).await?;
     let store = Store::open(&config.data_dir).await?;

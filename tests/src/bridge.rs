@@ -96,8 +96,12 @@ impl TestBridge {
 
     /// Signals the server alone, and waits for it to exit.
     pub async fn stop(&mut self, with: Signal) -> ExitStatus {
-        signal(self.server.as_ref().expect("a running server").id(), with);
+        signal(self.pid(), with);
         self.exited().await
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.server.as_ref().expect("a running server").id()
     }
 
     /// `kill -9`.

@@ -104,6 +104,11 @@ impl Visitor {
         self.socket = None;
     }
 
+    /// Leaves its connection open in other hands.
+    pub fn hands_over_socket(&mut self) -> Option<Socket> {
+        self.socket.take()
+    }
+
     /// Connects again and asks for what follows the position that it holds.
     pub async fn reconnects(&mut self) {
         self.drops();

@@ -7,6 +7,7 @@ mod browser;
 mod commands;
 mod conversations;
 mod failures;
+mod faults;
 mod frames;
 mod guide;
 mod http;
