@@ -88,7 +88,9 @@ fn field((index, field): (usize, FormField)) -> AnyView {
         FieldKind::Number | FieldKind::Integer => "number",
     };
     // Each type of input heeds one pair of the bounds and ignores the other.
-    let [min, max] = [min, max].map(|bound| bound.and_then(|bound| js_sys::Number::from(bound).to_string_with_radix(10).ok()).map(String::from));
+    let [min, max] = [min, max].map(|bound| {
+        bound.and_then(|bound| js_sys::Number::from(bound).to_string_with_radix(10).ok()).map(String::from)
+    });
     view! {
         <label>
             <span dir="auto">{if required { label } else { words::optional(&label) }}</span>

@@ -2,7 +2,6 @@
 
 mod activity;
 mod composer;
-#[allow(dead_code)]
 mod diff;
 mod form;
 mod icons;

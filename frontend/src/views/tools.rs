@@ -8,7 +8,7 @@ use crate::{
     },
     strings,
 };
-use chat_bridge_protocol::{Tool, ToolState};
+use chat_bridge_protocol::{Edit, Tool, ToolState};
 use leptos::prelude::*;
 use std::time::Duration;
 
@@ -30,16 +30,20 @@ pub fn provide_clock(chat: Chat) {
 pub fn call_row(chat: Chat, call: Call) -> AnyView {
     let call = RwSignal::from(call);
     // The fold is made once and only its contents change, so it stays as the person left it.
-    let has_details = Memo::new(move |_| call.with(|tool| !tool.arguments.is_empty() || tool.output.is_some()));
+    let has_details = Memo::new(move |_| {
+        call.with(|tool| !tool.arguments.is_empty() || tool.output.is_some() || !tool.edits.is_empty())
+    });
     let row = move || {
         if !has_details.get() {
             return view! { <div class="line">{call_line(chat, call)}</div> }.into_any();
         }
         let arguments = move || call.with(|tool| tool.arguments.iter().cloned().map(argument).collect_view());
+        let edits = move || call.with(|tool| tool.edits.iter().map(edit).collect_view());
         view! {
             <details>
                 <summary class="line">{call_line(chat, call)} {icon(icons::CHEVRON)}</summary>
-                <dl>{arguments}</dl>
+                <dl hidden=move || !call.read().edits.is_empty()>{arguments}</dl>
+                {edits}
                 <pre tabindex="0" hidden=move || call.read().output.is_none()>
                     {move || call.read().output.clone().unwrap_or_default()}
                 </pre>
@@ -52,6 +56,11 @@ pub fn call_row(chat: Chat, call: Call) -> AnyView {
 
 fn argument((name, value): (String, String)) -> impl IntoView {
     view! { <dt>{name}</dt><dd>{value}</dd> }
+}
+
+fn edit(edit: &Edit) -> AnyView {
+    let cut = edit.cut.then_some(strings::activity::EDIT_CUT);
+    view! { <div class="edits">{super::diff::diff(&edit.path, &edit.diff)} {cut}</div> }.into_any()
 }
 
 fn call_line(chat: Chat, call: RwSignal<Tool>) -> impl IntoView {

@@ -25,7 +25,8 @@ pub fn details(input: &Value, changes: &[FileChange], folder: &str) -> Option<Ve
     let shown = |(name, value): &(&str, &Value)| {
         !value.is_null() && *value != folder && (changes.is_empty() || *name == "command")
     };
-    let mut details: Vec<_> = edits::diffs(changes).map(diff).chain(fields.into_iter().filter(shown).map(argument)).collect();
+    let mut details: Vec<_> =
+        edits::diffs(changes).map(diff).chain(fields.into_iter().filter(shown).map(argument)).collect();
     details.sort_by_key(|detail| !matches!(detail, Detail::Command(_)));
     (serde_json::to_string(&details).ok()?.len() <= CARD_BYTES).then_some(details)
 }

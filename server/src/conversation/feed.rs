@@ -27,7 +27,14 @@ pub struct Feed {
 impl Feed {
     pub fn new(conversation: Arc<Conversation>, after: Option<Position>, format: Format) -> Self {
         let view = View { format, texts: BTreeMap::new() };
-        Self { log: conversation.log.clone(), conversation, position: after, view, context: None, last_read: Instant::now() }
+        Self {
+            log: conversation.log.clone(),
+            conversation,
+            position: after,
+            view,
+            context: None,
+            last_read: Instant::now(),
+        }
     }
 
     /// Waits until there is something to read. A lone change is ready at once, and a burst is folded into few reads.

@@ -34,7 +34,10 @@ impl Actor {
     /// `values` has a list for each field. Without it, the person declines.
     pub async fn fill_form(&mut self, at: (TurnId, PartId), values: Option<Vec<Vec<String>>>) -> Result<(), Refused> {
         let (Some(index), Some(mut form)) = (self.forms.iter().position(|open| open.at == at), self.form(at)) else {
-            return Err(Refused::new(Refusal::NoSuchApproval, "No such form waits for you. It may have been answered."));
+            return Err(Refused::new(
+                Refusal::NoSuchApproval,
+                "No such form waits for you. It may have been answered.",
+            ));
         };
         form.state = if values.is_some() { FormState::Answered } else { FormState::Declined };
         if let Some(values) = values {

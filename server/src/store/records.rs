@@ -1,6 +1,8 @@
 //! What is stored. Released databases hold these shapes, so a change needs a default or a migration.
 
-use chat_bridge_protocol::{Approval, ConversationId, Edit, Form, Notice, PlanStep, ToolKind, ToolState, TurnId, TurnState};
+use chat_bridge_protocol::{
+    Approval, ConversationId, Edit, Form, Notice, PlanStep, ToolKind, ToolState, TurnId, TurnState,
+};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use std::{

@@ -90,7 +90,10 @@ async fn thoughts_and_edits_stay_on_the_server_until_the_admin_shows_them() {
     let turn = visitor.asks("Go").await;
     let thoughts = parts(&turn, |part| if let Part::Thought(text) = part { Some(text.clone()) } else { None });
     assert_eq!(thoughts.concat(), "pondering ".repeat(450));
-    assert_eq!(turn.tools()[0].edits, [Edit { path: "menu.txt".into(), diff: "@@ -1 +1 @@\n-soup\n+stew\n".into(), cut: false }]);
+    assert_eq!(
+        turn.tools()[0].edits,
+        [Edit { path: "menu.txt".into(), diff: "@@ -1 +1 @@\n-soup\n+stew\n".into(), cut: false }]
+    );
     visitor.was_never_sent("/srv/private");
 
     bridge.merge("chat-bridge.json", json!({"toolMessages": {"showThoughts": false}}));
@@ -185,5 +188,8 @@ async fn real_opencode_shows_its_to_do_list_and_its_edit() {
     calls(&bridge, &mut visitor, "write", json!({"filePath": "menu.txt", "content": "soup\n"})).await;
     let change = json!({"filePath": "menu.txt", "oldString": "soup", "newString": "stew"});
     let turn = calls(&bridge, &mut visitor, "edit", change).await;
-    assert_eq!(turn.tools()[0].edits, [Edit { path: "menu.txt".into(), diff: "@@ -1 +1 @@\n-soup\n+stew\n".into(), cut: false }]);
+    assert_eq!(
+        turn.tools()[0].edits,
+        [Edit { path: "menu.txt".into(), diff: "@@ -1 +1 @@\n-soup\n+stew\n".into(), cut: false }]
+    );
 }
