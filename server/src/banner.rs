@@ -55,6 +55,7 @@ pub fn banner(
            Agent     {}{state}\n  \
            Model     {model}\n  \
            Tools     {}\n  \
+           Sandbox   {}\n  \
            Open to   {reach}\n  \
            Data      {}\n  \
            Demo      {public}/test\n\n\
@@ -62,6 +63,7 @@ pub fn banner(
          Sites that may embed it: {origins}\n{notes}\n",
         [about.name, about.version.unwrap_or_default()].join(" ").trim_end(),
         about.tools,
+        about.sandbox,
         config.data_dir.display(),
         web::snippet(&public),
     )

@@ -7,11 +7,11 @@ use crate::{config::Config, store::Owner};
 use anyhow::{Context, Result, bail};
 use cap_std::{
     ambient_authority,
-    fs::{Dir, OpenOptions},
+    fs::{Dir, OpenOptions, OpenOptionsExt, Permissions, PermissionsExt},
 };
 use std::{
     fs::{self, DirBuilder},
-    io::{self, ErrorKind},
+    io::{self, ErrorKind, Write},
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
 };
@@ -25,6 +25,32 @@ pub enum Folder {
     Workspace,
     /// The conversation's workspace, below a folder that holds only this person's.
     Personal,
+    /// The conversation's workspace, below a folder that one confined process for all may write.
+    Communal,
+}
+
+/// The folders that a confined agent may write. The one above them is not among them, so it cannot replace them.
+pub struct Quarters {
+    pub workspaces: PathBuf,
+    pub home: PathBuf,
+    pub tmp: PathBuf,
+}
+
+impl Quarters {
+    pub fn folders(&self) -> [&Path; 3] {
+        [&self.workspaces, &self.home, &self.tmp]
+    }
+
+    pub fn create(&self) -> io::Result<()> {
+        self.folders().into_iter().try_for_each(create_private)
+    }
+}
+
+/// Names that an agent would load as config from a session's folder.
+#[derive(Default)]
+pub struct Banned {
+    pub names: Vec<&'static str>,
+    pub even_from_profile: bool,
 }
 
 #[derive(Clone)]
@@ -69,57 +95,74 @@ impl Workspaces {
         self.base.join("people").join(owner.key())
     }
 
+    pub fn quarters(&self, folder: Folder, owner: &Owner) -> Quarters {
+        let root = if folder == Folder::Communal { self.base.join("shared") } else { self.person(owner) };
+        Quarters { workspaces: root.join("workspaces"), home: root.join("home"), tmp: root.join("tmp") }
+    }
+
     pub fn path(&self, folder: Folder, owner: &Owner, name: &str) -> PathBuf {
         match folder {
             Folder::Empty => self.empty(),
             Folder::Workspace => self.base.join(name),
-            Folder::Personal => self.person(owner).join("workspaces").join(name),
+            Folder::Personal | Folder::Communal => self.quarters(folder, owner).workspaces.join(name),
         }
     }
 
     /// Makes the folder ready for a session: there, with the profile copied in, and without the `banned` names.
-    pub fn prepare(&self, folder: Folder, owner: &Owner, name: &str, banned: &[&str]) -> io::Result<()> {
+    pub fn prepare(&self, folder: Folder, owner: &Owner, name: &str, banned: &Banned) -> io::Result<()> {
         let path = self.path(folder, owner, name);
         let (parent, leaf) = (path.parent().unwrap_or(&self.base), path.file_name().unwrap_or_default());
         create_private(parent)?;
-        if folder != Folder::Empty && !path.exists() {
+        if folder != Folder::Empty && !is_there(&path) {
             // A changed policy moves a workspace, and its files move along.
-            self.places(owner, name).iter().find(|old| old.exists()).map(|old| fs::rename(old, &path)).transpose()?;
+            self.places(owner, name).iter().find(|old| is_there(old)).map(|old| fs::rename(old, &path)).transpose()?;
         }
         let parent = Dir::open_ambient_dir(parent, ambient_authority())?;
         let dir = ensure_dir(&parent, leaf.as_ref())?;
+        for name in &banned.names {
+            remove(&dir, name.as_ref())?;
+            remove(&parent, name.as_ref())?;
+        }
+        if matches!(folder, Folder::Personal | Folder::Communal) {
+            // It would make one project of all these workspaces, under a git config of the agent's own writing.
+            remove(&parent, ".git".as_ref())?;
+        }
         if folder != Folder::Empty {
             if self.instructions.is_file() {
                 copy_file(&self.instructions, &dir, "AGENTS.md".as_ref())?;
             }
             if let Some(profile) = &self.profile {
-                copy_tree(profile, &dir, banned)?;
+                copy_tree(profile, &dir, if banned.even_from_profile { &banned.names } else { &[] })?;
             }
         }
-        banned.iter().try_for_each(|name| remove(&dir, name.as_ref()).and_then(|()| remove(&parent, name.as_ref())))
+        Ok(())
     }
 
     pub fn exists(&self, owner: &Owner, name: &str) -> bool {
-        self.places(owner, name).iter().any(|path| path.exists())
+        self.places(owner, name).iter().any(|path| is_there(path))
     }
 
     pub fn remove(&self, owner: &Owner, name: &str) -> io::Result<()> {
-        self.places(owner, name).iter().try_for_each(|path| unless_missing(fs::remove_dir_all(path)))
+        self.places(owner, name).iter().try_for_each(|path| remove_path(path))
     }
 
     /// Removes a person's workspaces, home and temporary folder. Workspaces of a shared process lie elsewhere.
     #[allow(dead_code)]
     pub fn remove_person(&self, owner: &Owner) -> io::Result<()> {
-        unless_missing(fs::remove_dir_all(self.person(owner)))
+        remove_path(&self.person(owner))
     }
 
-    fn places(&self, owner: &Owner, name: &str) -> [PathBuf; 2] {
-        [Folder::Workspace, Folder::Personal].map(|folder| self.path(folder, owner, name))
+    fn places(&self, owner: &Owner, name: &str) -> [PathBuf; 3] {
+        [Folder::Workspace, Folder::Personal, Folder::Communal].map(|folder| self.path(folder, owner, name))
     }
 }
 
 pub fn create_private(dir: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(dir)
+}
+
+fn is_there(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
 }
 
 fn copy_tree(from: &Path, to: &Dir, skip: &[&str]) -> io::Result<()> {
@@ -149,8 +192,19 @@ fn copy_file(from: &Path, to: &Dir, name: &Path) -> io::Result<()> {
     copy.set_permissions(source.metadata()?.permissions())
 }
 
+/// Writes a private file in one step, so that a running agent never finds it missing.
+pub fn replace_file(dir: &Dir, name: &Path, content: &[u8]) -> io::Result<()> {
+    let draft = Path::new(".chat-bridge-draft");
+    remove(dir, draft)?;
+    dir.open_with(draft, OpenOptions::new().write(true).create_new(true).mode(0o600))?.write_all(content)?;
+    if dir.symlink_metadata(name).is_ok_and(|found| found.is_dir()) {
+        remove(dir, name)?;
+    }
+    dir.rename(draft, dir, name)
+}
+
 /// Opens the real folder `name`, which replaces whatever else has that name.
-fn ensure_dir(parent: &Dir, name: &Path) -> io::Result<Dir> {
+pub fn ensure_dir(parent: &Dir, name: &Path) -> io::Result<Dir> {
     if !parent.symlink_metadata(name).is_ok_and(|found| found.is_dir()) {
         remove(parent, name)?;
         parent.create_dir_all(name)?;
@@ -158,11 +212,29 @@ fn ensure_dir(parent: &Dir, name: &Path) -> io::Result<Dir> {
     parent.open_dir(name)
 }
 
-fn remove(dir: &Dir, name: &Path) -> io::Result<()> {
+fn remove_path(path: &Path) -> io::Result<()> {
+    let (parent, name) = (path.parent().unwrap_or(path), path.file_name().unwrap_or_default());
+    unless_missing(Dir::open_ambient_dir(parent, ambient_authority()).and_then(|dir| remove(&dir, name.as_ref())))
+}
+
+pub fn remove(dir: &Dir, name: &Path) -> io::Result<()> {
     unless_missing(dir.symlink_metadata(name).and_then(|found| match found.is_dir() {
-        true => dir.remove_dir_all(name),
+        true => dir.remove_dir_all(name).or_else(|_| unlock(dir, name).and_then(|()| dir.remove_dir_all(name))),
         false => dir.remove_file(name),
     }))
+}
+
+/// Makes every folder in a tree writable. Some tools, such as Go's, leave theirs read-only.
+fn unlock(parent: &Dir, name: &Path) -> io::Result<()> {
+    parent.set_permissions(name, Permissions::from_mode(0o700))?;
+    let dir = parent.open_dir(name)?;
+    for entry in dir.entries()? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            unlock(&dir, entry.file_name().as_ref())?;
+        }
+    }
+    Ok(())
 }
 
 fn unless_missing(result: io::Result<()>) -> io::Result<()> {

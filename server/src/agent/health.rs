@@ -1,7 +1,6 @@
 //! Keeps the agent ready, and knows whether it is.
 
 use super::{Agent, Fault, Home, placement::Sharing, pool::Lease, session};
-use crate::store::Owner;
 use chat_bridge_protocol::FailureCode;
 use std::{sync::Arc, time::Duration};
 use tokio::time::{sleep, timeout};
@@ -57,10 +56,11 @@ impl Agent {
 
     /// Checks the agent at the start and whenever it is down, with growing pauses. A shared process stays warm.
     pub(super) async fn keep(self: Arc<Self>) {
+        self.install_packages().await;
         let mut pause = FIRST_RETRY;
         loop {
             let began = tokio::time::Instant::now();
-            let probed = self.probe().await;
+            let probed = self.probe().await.map_err(|fault| self.with_hint(fault));
             self.opened(&probed);
             let fault = match probed {
                 Ok(process) => self.watch(process).await,
@@ -105,7 +105,7 @@ impl Agent {
 
     /// Opens a session and drops it: many agents show a missing login only then, and the first one is slow.
     async fn probe(self: &Arc<Self>) -> Result<Lease, Fault> {
-        let process = self.lease(&Home { owner: Owner("probe".into()), workspace: "probe".into() }).await?;
+        let process = self.lease(&Home::probe()).await?;
         let folder = self.workspaces.empty();
         self.within_start_time(&process, async {
             let (id, offer) = session::create(&process.connection, &folder).await?;

@@ -5,14 +5,18 @@
 mod choice;
 mod connection;
 mod elicitation;
+mod environment;
 mod fault;
 mod health;
+mod known;
+mod launch;
 mod lines;
 mod opencode;
 mod placement;
 mod policy;
 mod pool;
 mod process;
+mod sandbox;
 mod session;
 pub mod supervisor;
 mod translate;
@@ -26,32 +30,45 @@ pub use session::{Prompt, Session};
 pub use translate::{AgentCommand, FileChange, Reply, ToolPatch, Update};
 
 use crate::{
-    config::Config,
+    config::{self, Config},
     store::{Owner, SessionRef},
     workspace::{Folder, Workspaces, create_private},
 };
 use anyhow::{Context, Result};
 use chat_bridge_protocol::FailureCode;
 use choice::{Choice, Kind};
-use connection::{Connection, Shared};
+use connection::Shared;
+use known::Known;
+use launch::HomeLocks;
 use placement::{Placement, Reach, Sharing};
-use pool::{Pool, Process};
-use process::Launch;
+use pool::Pool;
+use process::Env;
+use sandbox::Sandbox;
 use session::Offer;
 use sha2::{Digest, Sha256};
 use std::{
     fs::File,
     os::unix::fs::OpenOptionsExt,
     path::Path,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, OnceLock},
 };
 use tokio::sync::{OnceCell, watch};
+
+const NOT_SEPARATED: &str = "isolation is \"shared\", so people are not separated: through the agent, each can read \
+    and change the others' workspaces and chat history.";
 
 /// Whose session it is. The placement decides what that means for process and folder.
 #[derive(Clone)]
 pub struct Home {
     pub owner: Owner,
     pub workspace: String,
+}
+
+impl Home {
+    /// Nobody's: for the session that shows whether the agent works.
+    fn probe() -> Self {
+        Self { owner: Owner("probe".into()), workspace: "probe".into() }
+    }
 }
 
 /// What the admin reads about the agent at start-up.
@@ -61,6 +78,7 @@ pub struct About {
     pub version: Option<String>,
     pub model: Option<String>,
     pub tools: String,
+    pub sandbox: String,
     pub notes: Vec<String>,
 }
 
@@ -70,6 +88,11 @@ pub struct Agent {
     workspaces: Workspaces,
     reach: Reach,
     placement: Placement,
+    /// What its processes inherit.
+    env: Env,
+    sandbox: Option<Sandbox>,
+    /// Which agent it is, if it is not OpenCode and we know its files.
+    known: OnceLock<&'static Known>,
     /// Stored sessions resume only under the same one.
     backend: String,
     pool: Arc<Pool>,
@@ -78,14 +101,13 @@ pub struct Agent {
     about: Mutex<About>,
     /// The model that the admin chose for OpenCode.
     model: OnceCell<String>,
-    /// OpenCode processes that start together in a fresh home break each other's database.
-    one_start: tokio::sync::Mutex<()>,
+    homes: HomeLocks,
 }
 
 impl Agent {
     fn start(choice: Choice, config: &Arc<Config>, workspaces: &Workspaces) -> Result<Arc<Self>> {
         let about = |name: &str, tools: &str| About { name: name.into(), tools: tools.into(), ..About::default() };
-        let (reach, about) = match &choice.kind {
+        let (reach, mut about) = match &choice.kind {
             Kind::Guide => (Reach::Nothing, about("Chat Bridge guide", "searching and reading the manual")),
             Kind::OpenCode(opencode) => {
                 opencode::check_parents(workspaces.base(), config)?;
@@ -99,6 +121,29 @@ impl Agent {
         };
         if reach != Reach::Nothing {
             workspaces.check_outside_git()?;
+        }
+        let sandbox = match &config.sandbox {
+            config::Sandbox::On(openings) if reach == Reach::Machine => {
+                Some(Sandbox::new(config, openings, workspaces)?)
+            }
+            _ => None,
+        };
+        let placement = placement::place(reach, config.isolation);
+        about.sandbox = match (&sandbox, reach) {
+            (Some(sandbox), _) => sandbox.describe(),
+            (None, Reach::Machine) => {
+                "off: the agent can reach all that this user can, everyone's chats included".into()
+            }
+            (None, _) => "not needed: no shell, and no path outside the workspace".into(),
+        };
+        if placement.folder == Folder::Communal {
+            about.notes.push(NOT_SEPARATED.into());
+        }
+        let known = OnceLock::new();
+        let words = choice.program.to_str().into_iter().chain(choice.args.iter().map(String::as_str));
+        // A bare argument may name a model instead.
+        if let Some(named) = words.filter(|word| word.contains('/')).find_map(known::named) {
+            known.get_or_init(|| named);
         }
         let backend = match (&choice.kind, &config.acp.backend_id) {
             (Kind::Guide, _) => "guide".into(),
@@ -115,15 +160,21 @@ impl Agent {
             config: config.clone(),
             workspaces: workspaces.clone(),
             reach,
-            placement: placement::place(reach, config.isolation),
+            placement,
+            env: environment::inherited(config),
+            sandbox,
+            known,
             backend,
             pool: Pool::new(config.limits.agent_processes),
             shared: Arc::new(Shared { debug_log, ..Shared::default() }),
             health: watch::Sender::new(Health::Starting),
             about: Mutex::new(about),
             model: OnceCell::new(),
-            one_start: Default::default(),
+            homes: Default::default(),
         });
+        if let Some(sandbox) = &agent.sandbox {
+            agent.about.lock().unwrap().notes.extend(sandbox.notes(&agent.needs()));
+        }
         tokio::spawn(agent.shared.shutdown.clone().run_until_cancelled_owned(agent.clone().keep()));
         Ok(agent)
     }
@@ -177,16 +228,6 @@ impl Agent {
         Ok((session, process))
     }
 
-    async fn prepare(&self, home: &Home) -> Result<(), Fault> {
-        let banned = if matches!(self.choice.kind, Kind::OpenCode(_)) { opencode::CONFIG_NAMES } else { &[] };
-        let (workspaces, folder, home) = (self.workspaces.clone(), self.placement.folder, home.clone());
-        let prepared =
-            tokio::task::spawn_blocking(move || workspaces.prepare(folder, &home.owner, &home.workspace, banned));
-        prepared.await.unwrap_or_else(|panic| Err(panic.into())).map_err(|error| {
-            Fault::new(FailureCode::StorageFailed, format_args!("cannot prepare a workspace: {error}"))
-        })
-    }
-
     async fn finish_opening(
         &self,
         process: &Lease,
@@ -195,6 +236,9 @@ impl Agent {
     ) -> Result<Session, Fault> {
         self.within_start_time(process, async {
             let (id, offer) = open.await?;
+            if let (Some(api), Some(_)) = (&process.api, &self.sandbox) {
+                opencode::check_policy(api, folder, &id).await?;
+            }
             self.configure(process, &id, &offer).await?;
             let reference = SessionRef { id, backend: self.backend.clone(), folder: folder.into() };
             Ok(Session::listen(process, reference, self.placement.folder, &offer).await)
@@ -263,35 +307,7 @@ impl Agent {
             Sharing::Person => &home.owner.0,
             Sharing::Conversation => &home.workspace,
         };
-        self.pool.lease(key, || self.clone().launch(), self.config.timeouts.silence).await
-    }
-
-    async fn launch(self: Arc<Self>) -> Result<Process, Fault> {
-        let mut env = self.config.env.clone();
-        env.extend(self.config.acp.env.iter().map(|(name, value)| (name.into(), value.into())));
-        let cwd = self.workspaces.empty();
-        let mut launch = Launch { program: self.choice.program.clone(), args: self.choice.args.clone(), env, cwd };
-        let banned = if matches!(self.choice.kind, Kind::OpenCode(_)) { opencode::CONFIG_NAMES } else { &[] };
-        self.workspaces
-            .prepare(Folder::Empty, &Owner(String::new()), "", banned)
-            .map_err(|error| Fault::new(FailureCode::StorageFailed, error))?;
-        let (api, _alone) = match &self.choice.kind {
-            Kind::OpenCode(opencode) => {
-                let alone = self.one_start.lock().await;
-                (Some(opencode.prepare(&mut launch)?), Some(alone))
-            }
-            _ => (None, None),
-        };
-        let connection = Connection::open(&launch, &self.shared, self.config.timeouts.start).await?;
-        if let Some(info) = &connection.info {
-            if api.is_none() && info.name == opencode::NAME {
-                return Err(Fault::new(FailureCode::ProtocolMismatch, opencode::UNRECOGNISED));
-            }
-            let mut about = self.about.lock().unwrap();
-            about.name = info.title.clone().unwrap_or_else(|| info.name.clone());
-            about.version = Some(info.version.clone());
-        }
-        Ok(Process { connection, api })
+        self.pool.lease(key, || self.clone().launch(home.owner.clone()), self.config.timeouts.silence).await
     }
 }
 

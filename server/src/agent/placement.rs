@@ -36,7 +36,8 @@ pub fn place(reach: Reach, isolation: Isolation) -> Placement {
     };
     let folder = match (sharing, reach) {
         (Sharing::Everyone, Reach::Nothing) => Folder::Empty,
-        (Sharing::Everyone, _) => Folder::Workspace,
+        (Sharing::Everyone, Reach::Workspace) => Folder::Workspace,
+        (Sharing::Everyone, Reach::Machine) => Folder::Communal,
         _ => Folder::Personal,
     };
     Placement { sharing, folder }

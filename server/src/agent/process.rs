@@ -1,6 +1,6 @@
 //! Starts an agent under its supervisor, logs its stderr, and sees it out.
 
-use super::{Fault, supervisor};
+use super::{Fault, sandbox::Rules, supervisor};
 use chat_bridge_protocol::FailureCode;
 use futures_util::StreamExt;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
@@ -30,6 +30,8 @@ pub struct Launch {
     pub args: Vec<String>,
     pub env: Env,
     pub cwd: PathBuf,
+    /// `None` leaves it unconfined.
+    pub rules: Option<Rules>,
 }
 
 /// Tells how a process ended.
@@ -61,6 +63,7 @@ pub fn spawn(
         .args(&launch.args)
         .env_clear()
         .envs(&launch.env)
+        .env(supervisor::RULES, serde_json::to_string(&launch.rules)?)
         .current_dir(&launch.cwd)
         // Ctrl-C at the terminal goes to the server alone, which then stops agents in order.
         .process_group(0)

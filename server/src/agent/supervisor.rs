@@ -1,8 +1,10 @@
 //! `chat-bridge supervise`: the small process between the server and each agent.
 //!
 //! Agents start commands in process groups of their own, and a killed server cleans up nothing. So this
-//! process adopts every orphan below it and ends them all once the agent or the server is gone.
+//! process adopts every orphan below it and ends them all once the agent or the server is gone. It stays outside
+//! the agent's sandbox, so the agent cannot end it first.
 
+use super::sandbox::{self, Rules};
 use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, WaitOptions, getpid, getppid, kill_process, wait};
 use std::{
@@ -20,6 +22,8 @@ use tokio::{
 
 /// The shell's exit status for a command that cannot be run.
 pub const NOT_FOUND: u8 = 127;
+/// The variable in which the server hands over the sandbox's rules, as JSON.
+pub const RULES: &str = "CHAT_BRIDGE_SANDBOX";
 /// How long an agent gets to exit, first after its input closed and then again after SIGTERM.
 const GRACE: Duration = Duration::from_secs(1);
 
@@ -35,7 +39,16 @@ pub async fn run(server: i32, command: &[OsString]) -> Result<ExitCode> {
     }
 
     let (program, args) = command.split_first().context("no command to run")?;
-    let mut agent = match Command::new(program).args(args).spawn() {
+    let runtime = tokio::runtime::Handle::current();
+    let start = || {
+        let _entered = runtime.enter();
+        Command::new(program).args(args).env_remove(RULES).spawn()
+    };
+    let started = match serde_json::from_str::<Option<Rules>>(&std::env::var(RULES).context(RULES)?)? {
+        Some(rules) => sandbox::confined(&rules, start).context("cannot confine the agent")?,
+        None => start(),
+    };
+    let mut agent = match started {
         Ok(agent) => agent,
         Err(error) => {
             eprintln!("cannot run {}: {error}", program.display());

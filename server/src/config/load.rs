@@ -32,7 +32,7 @@ impl Config {
                 .map_err(|error| anyhow!("{}: {error}", jsonc::place(path, text, error.offset.unwrap_or(0))))?,
             None => Config::default(),
         };
-        let mut config = Config { base_dir: base_dir.to_owned(), notes, ..written };
+        let mut config = Config { base_dir: base_dir.to_owned(), file: path.to_owned(), notes, ..written };
         config.apply_older_spellings();
         config.note_unused_keys();
         config.fill_in()?;

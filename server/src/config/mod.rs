@@ -8,12 +8,14 @@ mod jsonc;
 mod legacy;
 mod load;
 mod reader;
+mod sandbox;
 #[cfg(test)]
 mod tests;
 mod values;
 
 pub use identity::{Identity, People, Proxy};
 pub use jsonc::read_jsonc;
+pub use sandbox::{Openings, Sandbox};
 pub use values::absolute;
 
 use chat_bridge_protocol::ToolMode;
@@ -30,6 +32,9 @@ pub struct Config {
     /// Where the admin's `opencode.json`, `AGENTS.md` and `.opencode/` are looked for.
     #[serde(skip)]
     pub base_dir: PathBuf,
+    /// The config file, which need not exist.
+    #[serde(skip)]
+    pub file: PathBuf,
     /// Holds the database and the workspaces. By default `chat-bridge` in the user's data folder.
     #[serde(deserialize_with = "values::path")]
     pub data_dir: PathBuf,
@@ -57,6 +62,7 @@ pub struct Config {
     pub contact: Option<String>,
     pub acp: Acp,
     pub isolation: Isolation,
+    pub sandbox: Sandbox,
     pub approvals: Approvals,
     /// Deletes a conversation this many days after its last use. By default nothing is deleted by age.
     #[serde(deserialize_with = "values::days")]

@@ -16,6 +16,8 @@ pub struct Api {
     pub port: u16,
     /// Without it, any local process could read every session and the provider's key.
     pub password: String,
+    /// The `permission` block that the process was given.
+    pub policy: Value,
     /// Each call loads the folder that it names, so calls that need none name this empty one.
     folder: PathBuf,
     client: Client,
@@ -23,17 +25,21 @@ pub struct Api {
 
 impl Api {
     /// Picks the port and password for a process that is about to start.
-    pub fn reserve(folder: PathBuf) -> Result<Self, Fault> {
+    pub fn reserve(folder: PathBuf, policy: Value) -> Result<Self, Fault> {
         let port =
             TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|free| free.local_addr()).map_err(fault)?.port();
         // Plain http on loopback, which must work on a machine without certificates.
         let client =
             Client::builder().no_proxy().tls_certs_only([]).timeout(Duration::from_secs(60)).build().map_err(fault)?;
-        Ok(Self { port, password: random_id(), folder, client })
+        Ok(Self { port, password: random_id(), policy, folder, client })
     }
 
     pub async fn get(&self, path: &str) -> Result<Value, Fault> {
-        let response = self.call(Method::GET, path, &self.folder).await?;
+        self.get_in(&self.folder, path).await
+    }
+
+    pub async fn get_in(&self, folder: &Path, path: &str) -> Result<Value, Fault> {
+        let response = self.call(Method::GET, path, folder).await?;
         match response.status().is_success() {
             true => response.json().await.map_err(fault),
             false => Err(fault(response.text().await.unwrap_or_default())),

@@ -81,7 +81,7 @@ fn append(list: &mut Value, path: &Path) {
 }
 
 /// Makes the relative paths of a config file that lies in `dir` absolute.
-fn anchor(config: &mut Value, dir: &Path) {
+pub fn anchor(config: &mut Value, dir: &Path) {
     let absolute = |path: &str| match path.starts_with(['/', '~', '{']) || path.contains("://") {
         true => path.to_owned(),
         false => dir.join(path.trim_start_matches("./")).to_string_lossy().into_owned(),
@@ -108,7 +108,7 @@ fn anchor(config: &mut Value, dir: &Path) {
     servers.filter_map(|(_, server)| server.get_mut("command")).for_each(|list| strings(list, &mut if_file));
 }
 
-fn strings(value: &mut Value, change: &mut impl FnMut(&mut String)) {
+pub fn strings(value: &mut Value, change: &mut impl FnMut(&mut String)) {
     match value {
         Value::String(text) => change(text),
         Value::Array(items) => items.iter_mut().for_each(|item| strings(item, change)),

@@ -3,15 +3,17 @@
 mod api;
 mod files;
 mod todo;
+mod needs;
 
 pub use api::Api;
 pub use todo::plan_set_by;
 
 use super::{
-    Fault,
+    Fault, environment,
     placement::Reach,
     policy::{Action, Policy},
     process::{Env, Launch},
+    sandbox::Needs,
 };
 use crate::config::Config;
 use anyhow::{Context, Result, bail};
@@ -126,10 +128,20 @@ impl OpenCode {
         Ok(Self { config, config_dir, policy, subagents, notes })
     }
 
+    pub fn needs(&self, bridge: &Config, env: &Env) -> Needs {
+        // OpenCode would make this folder itself, and in a person's home it would be writable.
+        let _ = std::fs::create_dir_all(needs::global_dir(env));
+        needs::needs(bridge, &self.config, self.config_dir.as_deref(), env)
+    }
+
+    pub fn lacks_packages(&self, env: &Env) -> bool {
+        needs::lacks_packages(self.config_dir.as_deref(), env)
+    }
+
     /// Completes the command line and environment of one process.
     pub fn prepare(&self, launch: &mut Launch) -> Result<Api, Fault> {
-        let api = Api::reserve(launch.cwd.clone())?;
-        let policy = self.guarded(&launch.env);
+        let policy = self.guarded(launch);
+        let api = Api::reserve(launch.cwd.clone(), policy.to_json())?;
         let mut config = self.config.clone();
         config["agent"][AGENT]["permission"] = policy.to_json();
         // OpenCode never passes on a subagent's request for permission, so it would wait for ever.
@@ -157,11 +169,21 @@ impl OpenCode {
     }
 
     /// The admin's policy, with the rules added that keep it from being undone.
-    fn guarded(&self, env: &Env) -> Policy {
+    fn guarded(&self, launch: &Launch) -> Policy {
         let mut policy = self.policy.clone();
         if policy.permits("edit") {
             policy.add("edit", "*.opencode*", Action::Deny);
             policy.add("edit", "*opencode.json*", Action::Deny);
+            // OpenCode runs git in a session's folder, and git's config can name commands.
+            policy.add("edit", "*.git", Action::Deny);
+            policy.add("edit", "*.git/*", Action::Deny);
+            if launch.rules.is_some() {
+                // OpenCode matches a path relative to the project, so only its end is certain.
+                let home = environment::home(&launch.env);
+                let person = home.parent().and_then(Path::file_name).unwrap_or_default();
+                policy.add("edit", &format!("*{}/home/.*", person.display()), Action::Deny);
+                policy.add("edit", "../*home/.*", Action::Deny);
+            }
         }
         if policy.permits("task") {
             // Any other subagent could have permissions of its own in the global config.
@@ -179,7 +201,7 @@ impl OpenCode {
         }
         if policy.reach() != Reach::Nothing {
             // OpenCode opens this folder, which all sessions of a process share, unless it is denied by name.
-            let outputs = data_dir(env).join("tool-output/*");
+            let outputs = needs::data_dir(&launch.env).join("tool-output/*");
             policy.add("external_directory", &outputs.to_string_lossy(), Action::Deny);
         }
         policy
@@ -234,10 +256,18 @@ pub fn check_parents(workspaces: &Path, config: &Config) -> Result<()> {
     Ok(())
 }
 
-fn data_dir(env: &Env) -> PathBuf {
-    let var = |name: &str| env.get(OsStr::new(name)).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let home = || var("HOME").or_else(dirs::home_dir).unwrap_or_default();
-    var("XDG_DATA_HOME").unwrap_or_else(|| home().join(".local/share")).join("opencode")
+/// OpenCode's database lies in the agent's home, and can hold a session's own permissions and an account whose config
+/// beats ours. It cannot be replaced as files are, since it is the history; so this checks the outcome.
+pub async fn check_policy(api: &Api, folder: &Path, session: &str) -> Result<(), Fault> {
+    let (config, session) =
+        (api.get_in(folder, "config").await?, api.get_in(folder, &format!("session/{session}")).await?);
+    // OpenCode has filled these in, so the two blocks cannot be compared.
+    let has_references = ["{env:", "{file:"].iter().any(|start| api.policy.to_string().contains(start));
+    let holds = config["default_agent"] == AGENT
+        && (has_references || config["agent"][AGENT]["permission"] == api.policy)
+        && session["permission"].as_array().into_iter().flatten().all(|rule| rule["action"] == "deny");
+    let cause = format!("OpenCode has permissions in {} that opencode.json did not give it", folder.display());
+    holds.then_some(()).ok_or_else(|| Fault::new(FailureCode::StorageFailed, cause))
 }
 
 fn unnamed_server(name: &str) -> String {
