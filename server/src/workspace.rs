@@ -41,8 +41,10 @@ impl Quarters {
         [&self.workspaces, &self.home, &self.tmp]
     }
 
-    pub fn create(&self) -> io::Result<()> {
-        self.folders().into_iter().try_for_each(create_private)
+    pub fn prepare(&self) -> io::Result<()> {
+        self.folders().into_iter().try_for_each(create_private)?;
+        // It would make one project of all these workspaces, under a git config of the agent's own writing.
+        remove_path(&self.workspaces.join(".git"))
     }
 }
 
@@ -51,6 +53,13 @@ impl Quarters {
 pub struct Banned {
     pub names: Vec<&'static str>,
     pub even_from_profile: bool,
+}
+
+impl Banned {
+    /// Takes them out of a folder that holds workspaces, since agents also look above their own.
+    pub fn clear_above(&self, workspaces: &Path) -> io::Result<()> {
+        self.names.iter().try_for_each(|name| remove_path(&workspaces.join(name)))
+    }
 }
 
 #[derive(Clone)]
@@ -117,16 +126,9 @@ impl Workspaces {
             // A changed policy moves a workspace, and its files move along.
             self.places(owner, name).iter().find(|old| is_there(old)).map(|old| fs::rename(old, &path)).transpose()?;
         }
-        let parent = Dir::open_ambient_dir(parent, ambient_authority())?;
-        let dir = ensure_dir(&parent, leaf.as_ref())?;
-        for name in &banned.names {
-            remove(&dir, name.as_ref())?;
-            remove(&parent, name.as_ref())?;
-        }
-        if matches!(folder, Folder::Personal | Folder::Communal) {
-            // It would make one project of all these workspaces, under a git config of the agent's own writing.
-            remove(&parent, ".git".as_ref())?;
-        }
+        banned.clear_above(parent)?;
+        let dir = ensure_dir(&Dir::open_ambient_dir(parent, ambient_authority())?, leaf.as_ref())?;
+        banned.names.iter().try_for_each(|name| remove(&dir, name.as_ref()))?;
         if folder != Folder::Empty {
             if self.instructions.is_file() {
                 copy_file(&self.instructions, &dir, "AGENTS.md".as_ref())?;
@@ -147,7 +149,6 @@ impl Workspaces {
     }
 
     /// Removes a person's workspaces, home and temporary folder. Workspaces of a shared process lie elsewhere.
-    #[allow(dead_code)]
     pub fn remove_person(&self, owner: &Owner) -> io::Result<()> {
         remove_path(&self.person(owner))
     }

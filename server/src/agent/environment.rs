@@ -16,6 +16,8 @@ const CONNECTOR_TOKENS: &[&str] = &[
     "SLACK_BOT_TOKEN",
     "TELEGRAM_BOT_TOKEN",
 ];
+/// A shorter secret can occur by chance in any variable, such as `PATH`.
+const DISTINCTIVE_BYTES: usize = 8;
 
 pub fn inherited(config: &Config) -> Env {
     let mut env = config.env.clone();
@@ -23,7 +25,10 @@ pub fn inherited(config: &Config) -> Env {
     env.extend(config.acp.env.iter().map(|(name, value)| (name.into(), value.into())));
     // By value, since the admin chooses the variable's name and may have built others from it.
     for secret in config.secrets() {
-        env.retain(|_, value| memmem::find(value.as_encoded_bytes(), secret.as_bytes()).is_none());
+        env.retain(|_, value| match secret.len() < DISTINCTIVE_BYTES {
+            true => value.as_encoded_bytes().trim_ascii() != secret.as_bytes(),
+            false => memmem::find(value.as_encoded_bytes(), secret.as_bytes()).is_none(),
+        });
     }
     env
 }

@@ -10,7 +10,7 @@ use super::{
     sandbox::{self, Needs},
 };
 use crate::{
-    store::Owner,
+    store::{Owner, Store},
     workspace::{Banned, Folder},
 };
 use chat_bridge_protocol::FailureCode;
@@ -41,19 +41,64 @@ impl Agent {
     /// Makes a session's folder, and takes out of it and of the home whatever the agent would load as config.
     pub(super) async fn prepare(self: &Arc<Self>, home: &Home) -> Result<(), Fault> {
         let (home, folder) = (home.clone(), self.placement.folder);
-        let quarters = self.sandbox.as_ref().map(|_| self.workspaces.quarters(folder, &home.owner));
-        let alone = match &quarters {
-            Some(quarters) => Some(self.homes.lock(Some(quarters.home.clone())).await),
-            None => None,
-        };
-        self.on_disk(move |agent| {
-            let _alone = alone;
-            if let (Some(sandbox), Some(quarters)) = (&agent.sandbox, &quarters) {
-                sandbox.furnish(quarters, &agent.needs(), false)?;
-            }
+        self.in_fresh_home(&home.owner.clone(), move |agent| {
             agent.workspaces.prepare(folder, &home.owner, &home.workspace, &agent.banned())
         })
         .await
+    }
+
+    /// Undoes what a confined agent has done to its config, and then does `work` while nothing else uses the home.
+    pub(super) async fn in_fresh_home(
+        self: &Arc<Self>,
+        owner: &Owner,
+        work: impl FnOnce(&Self) -> io::Result<()> + Send + 'static,
+    ) -> Result<(), Fault> {
+        let quarters = self.workspaces.quarters(self.placement.folder, owner);
+        let alone = self.homes.lock(Some(quarters.home.clone())).await;
+        self.on_disk(move |agent| {
+            let _alone = alone;
+            if let Some(sandbox) = &agent.sandbox {
+                sandbox.furnish(&quarters, &agent.needs(), false)?;
+                agent.banned().clear_above(&quarters.workspaces)?;
+            }
+            work(agent)
+        })
+        .await
+    }
+
+    /// Removes a person's folder, with the agent's home and history, unless a conversation of theirs needs it.
+    /// Tells whether there was one that is now gone.
+    pub async fn remove_person(self: &Arc<Self>, owner: &Owner, store: &Store) -> anyhow::Result<bool> {
+        if !self.workspaces.person(owner).exists() {
+            return Ok(false);
+        }
+        // A turn is stored before it takes this lock, so it either shows below or waits.
+        let _alone = self.homes.lock(Some(self.workspaces.quarters(Folder::Personal, owner).home)).await;
+        if self.has_conversation(owner, store).await? {
+            return Ok(false);
+        }
+        if self.sandbox.is_some() {
+            self.pool.stop_all_of(&owner.key()).await;
+            // That takes a while, in which a file may have been put into a workspace.
+            if self.has_conversation(owner, store).await? {
+                return Ok(false);
+            }
+        }
+        let owner = owner.clone();
+        self.on_disk(move |agent| agent.workspaces.remove_person(&owner)).await?;
+        Ok(true)
+    }
+
+    async fn has_conversation(&self, owner: &Owner, store: &Store) -> anyhow::Result<bool> {
+        let workspaces = store.workspaces(owner).await?;
+        Ok(workspaces.iter().any(|(name, was_asked)| *was_asked || self.workspaces.exists(owner, name)))
+    }
+
+    /// Whether all that it holds of a person's sessions lies in that person's folder.
+    pub fn keeps_history_with_person(&self) -> bool {
+        matches!(self.choice.kind, Kind::OpenCode(_))
+            && self.sandbox.is_some()
+            && self.placement.folder == Folder::Personal
     }
 
     pub(super) async fn launch(self: Arc<Self>, owner: Owner) -> Result<Process, Fault> {

@@ -282,6 +282,8 @@ impl Agent {
         if session.backend != self.backend {
             return Ok(());
         }
+        // To find a session, an agent may load its folder.
+        self.in_fresh_home(&home.owner, |_| Ok(())).await?;
         let process = self.lease(home).await?;
         let deleted = self.within_start_time(&process, session::delete(&process, &session.id)).await;
         match deleted {
@@ -303,11 +305,11 @@ impl Agent {
 
     async fn lease(self: &Arc<Self>, home: &Home) -> Result<Lease, Fault> {
         let key = match self.placement.sharing {
-            Sharing::Everyone => "",
-            Sharing::Person => &home.owner.0,
-            Sharing::Conversation => &home.workspace,
+            Sharing::Everyone => String::new(),
+            Sharing::Person => home.owner.key(),
+            Sharing::Conversation => home.owner.key() + &home.workspace,
         };
-        self.pool.lease(key, || self.clone().launch(home.owner.clone()), self.config.timeouts.silence).await
+        self.pool.lease(&key, || self.clone().launch(home.owner.clone()), self.config.timeouts.silence).await
     }
 }
 

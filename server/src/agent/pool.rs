@@ -2,7 +2,7 @@
 
 use super::{Fault, connection::Connection, opencode};
 use chat_bridge_protocol::FailureCode;
-use futures_util::future::{BoxFuture, FutureExt, Shared};
+use futures_util::future::{BoxFuture, FutureExt, Shared, join_all};
 use std::{
     collections::HashMap,
     ops::Deref,
@@ -91,6 +91,20 @@ impl Pool {
     pub fn stop_idle(&self, longer_than: Duration) {
         let expired = |slot: &Arc<Slot>| slot.idle_since().is_some_and(|since| since.elapsed() > longer_than);
         self.slots.lock().unwrap().retain(|_, slot| !expired(slot) && !slot.is_dead());
+    }
+
+    /// Retires the running processes whose keys start with `person`, and waits until they have ended.
+    pub async fn stop_all_of(&self, person: &str) {
+        let mut ends = Vec::new();
+        self.slots.lock().unwrap().retain(|key, slot| match slot.process.peek() {
+            Some(Ok(process)) if key.starts_with(person) => {
+                ends.push(process.connection.ended());
+                false
+            }
+            _ => true,
+        });
+        self.changed.notify_waiters();
+        join_all(ends).await;
     }
 
     fn holds(&self, slot: &Arc<Slot>) -> bool {

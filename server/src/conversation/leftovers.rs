@@ -1,4 +1,5 @@
-//! Removes the workspaces and agent sessions that conversations no longer need.
+//! Removes the workspaces and agent sessions that conversations no longer need, and with a person's last one
+//! that person's folder.
 
 use super::Context;
 use crate::{
@@ -22,8 +23,15 @@ async fn try_remove(context: &Context, leftover: &Leftover) -> Result<()> {
         Some(_) => remove_workspace(context, home.clone()).await,
         None => Ok(()),
     };
-    if let Some(session) = &leftover.session {
-        context.agent.delete(&home, session).await?;
+    let Context { agent, store, .. } = context;
+    // This spares a process that would start only to forget.
+    if !(agent.keeps_history_with_person() && agent.remove_person(&home.owner, store).await?) {
+        let session = match &leftover.session {
+            Some(session) => agent.delete(&home, session).await,
+            None => Ok(()),
+        };
+        agent.remove_person(&home.owner, store).await?;
+        session?;
     }
     folder?;
     context.store.write(vec![Write::LeftoverGone(leftover.id.clone())]).await

@@ -32,6 +32,15 @@ impl Store {
         Ok(row.map(|(id, empty)| (ConversationId(id), empty)))
     }
 
+    /// The workspace of each of `owner`'s conversations, and whether that has a message for the agent.
+    pub async fn workspaces(&self, owner: &Owner) -> Result<Vec<(String, bool)>> {
+        let rows = query_as(
+            "SELECT workspace, EXISTS (SELECT 1 FROM turns WHERE conversation = conversations.id AND NOT local)
+             FROM conversations WHERE owner = $1",
+        );
+        Ok(rows.bind(&owner.0).fetch_all(&self.pool).await?)
+    }
+
     /// Conversations with a turn that has not ended.
     pub async fn unfinished(&self) -> Result<Vec<ConversationId>> {
         let ids = query_scalar("SELECT DISTINCT conversation FROM turns WHERE NOT ended").fetch_all(&self.pool).await?;

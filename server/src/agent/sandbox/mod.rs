@@ -120,7 +120,7 @@ impl Sandbox {
 
     /// Makes the folders, and puts the admin's login and settings in place of whatever the agent left there.
     pub fn furnish(&self, quarters: &Quarters, needs: &Needs, for_new_process: bool) -> io::Result<()> {
-        quarters.create()?;
+        quarters.prepare()?;
         let home = Dir::open_ambient_dir(&quarters.home, ambient_authority())?;
         if for_new_process {
             // An agent that `npx` starts is installed here.
