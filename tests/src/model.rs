@@ -4,7 +4,7 @@ use crate::wait::Gates;
 use axum::{
     Json, Router,
     extract::State,
-    http::StatusCode,
+    http::{HeaderMap, StatusCode, header::AUTHORIZATION},
     response::{IntoResponse, Response, Sse, sse},
     routing::post,
 };
@@ -95,6 +95,7 @@ fn text_of(message: &Value) -> String {
 struct Shared {
     replies: Mutex<HashMap<String, Reply>>,
     requests: Mutex<Vec<Request>>,
+    keys: Mutex<Vec<String>>,
     gates: Gates,
 }
 
@@ -126,6 +127,11 @@ impl Model {
         self.shared.requests.lock().unwrap().clone()
     }
 
+    /// The `Authorization` header of each request that had one.
+    pub fn keys(&self) -> Vec<String> {
+        self.shared.keys.lock().unwrap().clone()
+    }
+
     /// The latest request whose last line is `line`.
     pub fn request(&self, line: &str) -> Request {
         let latest = self.requests().into_iter().rfind(|request| request.question() == line);
@@ -133,7 +139,8 @@ impl Model {
     }
 }
 
-async fn complete(State(shared): State<Arc<Shared>>, Json(body): Json<Value>) -> Response {
+async fn complete(State(shared): State<Arc<Shared>>, headers: HeaderMap, Json(body): Json<Value>) -> Response {
+    shared.keys.lock().unwrap().extend(headers.get(AUTHORIZATION).map(|key| key.to_str().unwrap().to_owned()));
     let request = Request(body);
     let question = request.question();
     let reply = match request.tool_result() {

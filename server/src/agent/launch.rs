@@ -10,7 +10,7 @@ use super::{
     sandbox::{self, Needs},
 };
 use crate::{
-    store::{Owner, Store},
+    store::Owner,
     workspace::{Banned, Folder},
 };
 use chat_bridge_protocol::FailureCode;
@@ -28,7 +28,7 @@ pub struct HomeLocks(Mutex<HashMap<Option<PathBuf>, Weak<Turnstile<()>>>>);
 
 impl HomeLocks {
     /// `None` is the admin's home.
-    fn lock(&self, home: Option<PathBuf>) -> impl Future<Output = OwnedMutexGuard<()>> + use<> {
+    pub fn lock(&self, home: Option<PathBuf>) -> impl Future<Output = OwnedMutexGuard<()>> + use<> {
         let mut locks = self.0.lock().unwrap();
         locks.retain(|_, lock| lock.strong_count() > 0);
         let lock = locks.get(&home).and_then(Weak::upgrade).unwrap_or_default();
@@ -64,41 +64,6 @@ impl Agent {
             work(agent)
         })
         .await
-    }
-
-    /// Removes a person's folder, with the agent's home and history, unless a conversation of theirs needs it.
-    /// Tells whether there was one that is now gone.
-    pub async fn remove_person(self: &Arc<Self>, owner: &Owner, store: &Store) -> anyhow::Result<bool> {
-        if !self.workspaces.person(owner).exists() {
-            return Ok(false);
-        }
-        // A turn is stored before it takes this lock, so it either shows below or waits.
-        let _alone = self.homes.lock(Some(self.workspaces.quarters(Folder::Personal, owner).home)).await;
-        if self.has_conversation(owner, store).await? {
-            return Ok(false);
-        }
-        if self.sandbox.is_some() {
-            self.pool.stop_all_of(&owner.key()).await;
-            // That takes a while, in which a file may have been put into a workspace.
-            if self.has_conversation(owner, store).await? {
-                return Ok(false);
-            }
-        }
-        let owner = owner.clone();
-        self.on_disk(move |agent| agent.workspaces.remove_person(&owner)).await?;
-        Ok(true)
-    }
-
-    async fn has_conversation(&self, owner: &Owner, store: &Store) -> anyhow::Result<bool> {
-        let workspaces = store.workspaces(owner).await?;
-        Ok(workspaces.iter().any(|(name, was_asked)| *was_asked || self.workspaces.exists(owner, name)))
-    }
-
-    /// Whether all that it holds of a person's sessions lies in that person's folder.
-    pub fn keeps_history_with_person(&self) -> bool {
-        matches!(self.choice.kind, Kind::OpenCode(_))
-            && self.sandbox.is_some()
-            && self.placement.folder == Folder::Personal
     }
 
     pub(super) async fn launch(self: Arc<Self>, owner: Owner) -> Result<Process, Fault> {
@@ -145,8 +110,7 @@ impl Agent {
             }
             _ => None,
         };
-        let (program, args) = (self.choice.program.clone(), self.choice.args.clone());
-        let mut launch = Launch { program, args, env: self.env.clone(), cwd: self.workspaces.empty(), rules: None };
+        let mut launch = self.command_line();
         let enclosed = self.on_disk(move |agent| {
             agent.workspaces.prepare(Folder::Empty, &Owner(String::new()), "", &agent.banned())?;
             if let (Some(sandbox), Some(quarters)) = (&agent.sandbox, &quarters) {
@@ -163,6 +127,11 @@ impl Agent {
         };
         let connection = Connection::open(&launch, &self.shared, self.config.timeouts.start).await?;
         Ok(Process { connection, api })
+    }
+
+    pub(super) fn command_line(&self) -> Launch {
+        let (program, args) = (self.choice.program.clone(), self.choice.args.clone());
+        Launch { program, args, env: self.env.clone(), cwd: self.workspaces.empty(), rules: None }
     }
 
     pub(super) fn needs(&self) -> Needs {
@@ -194,7 +163,7 @@ impl Agent {
         }
     }
 
-    async fn on_disk<T: Send + 'static>(
+    pub(super) async fn on_disk<T: Send + 'static>(
         self: &Arc<Self>,
         work: impl FnOnce(&Self) -> io::Result<T> + Send + 'static,
     ) -> Result<T, Fault> {

@@ -7,6 +7,7 @@ mod connection;
 mod elicitation;
 mod environment;
 mod fault;
+mod forget;
 mod health;
 mod known;
 mod launch;
@@ -275,25 +276,6 @@ impl Agent {
                 format_args!("the agent opened no session in {patience:?}"),
             ))
         })
-    }
-
-    /// Removes a session from the agent's own history.
-    pub async fn delete(self: &Arc<Self>, home: &Home, session: &SessionRef) -> Result<(), Fault> {
-        if session.backend != self.backend {
-            return Ok(());
-        }
-        // To find a session, an agent may load its folder.
-        self.in_fresh_home(&home.owner, |_| Ok(())).await?;
-        let process = self.lease(home).await?;
-        let deleted = self.within_start_time(&process, session::delete(&process, &session.id)).await;
-        match deleted {
-            // An agent that answers with an error has no such session; asking again would not change that.
-            Err(fault) if process.api.is_none() && process.connection.is_alive() && !process.is_retired() => {
-                tracing::warn!("the agent did not delete a session: {fault}");
-                Ok(())
-            }
-            other => other,
-        }
     }
 
     /// Ends every process and waits until they are gone.

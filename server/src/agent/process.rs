@@ -50,13 +50,9 @@ pub fn own_binary() -> PathBuf {
     if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe().unwrap_or_default() }
 }
 
-/// The process runs until `stop` is cancelled, and cancels it when it ends by itself.
-pub fn spawn(
-    launch: &Launch,
-    stop: CancellationToken,
-    tasks: &TaskTracker,
-) -> io::Result<(ChildStdin, ChildStdout, Exit)> {
-    let mut child = Command::new(own_binary())
+pub fn supervised(launch: &Launch) -> io::Result<Command> {
+    let mut command = Command::new(own_binary());
+    command
         .arg0("chat-bridge")
         .args(["supervise", &std::process::id().to_string(), "--"])
         .arg(&launch.program)
@@ -67,10 +63,17 @@ pub fn spawn(
         .current_dir(&launch.cwd)
         // Ctrl-C at the terminal goes to the server alone, which then stops agents in order.
         .process_group(0)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()?;
+        .stdin(Stdio::null());
+    Ok(command)
+}
+
+/// The process runs until `stop` is cancelled, and cancels it when it ends by itself.
+pub fn spawn(
+    launch: &Launch,
+    stop: CancellationToken,
+    tasks: &TaskTracker,
+) -> io::Result<(ChildStdin, ChildStdout, Exit)> {
+    let mut child = supervised(launch)?.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
         unreachable!("all three are piped")

@@ -24,6 +24,8 @@ mod processes;
 mod recovery;
 mod replay;
 mod retention;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod start_up;
 mod stopping;
 mod tools;

@@ -29,6 +29,8 @@ use std::{
 pub const NAME: &str = "OpenCode";
 /// With these in a session's folder, OpenCode runs plugins whatever it is told, so they are kept out.
 pub const CONFIG_NAMES: &[&str] = &[".opencode", "opencode.json", "opencode.jsonc"];
+/// Its log in a person's home, which quotes commands and paths.
+pub const LOG: &str = ".local/share/opencode/log/opencode.log";
 pub const NO_MODEL: &str = "no model is chosen, and OpenCode would send messages to a hosted one of its own: \
     put {\"model\": \"provider/model\"} in opencode.json (`opencode models` lists them)";
 /// Behind a script or `npx`, OpenCode shows only in the handshake, and must be started again with the policy.
@@ -268,6 +270,13 @@ pub async fn check_policy(api: &Api, folder: &Path, session: &str) -> Result<(),
         && session["permission"].as_array().into_iter().flatten().all(|rule| rule["action"] == "deny");
     let cause = format!("OpenCode has permissions in {} that opencode.json did not give it", folder.display());
     holds.then_some(()).ok_or_else(|| Fault::new(FailureCode::StorageFailed, cause))
+}
+
+/// The runs that rid its database of deleted rows. There are none behind a script that supplies `acp` itself.
+pub fn scrubbing(launch: &Launch) -> Vec<Launch> {
+    let Some(at) = launch.args.iter().position(|word| word == "acp") else { return Vec::new() };
+    let run = |sql: &str| Launch { args: [&launch.args[..at], &["db".into(), sql.into()]].concat(), ..launch.clone() };
+    ["VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"].map(run).into()
 }
 
 fn unnamed_server(name: &str) -> String {

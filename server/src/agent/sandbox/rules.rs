@@ -150,3 +150,21 @@ fn real(path: &Path) -> PathBuf {
         _ => path.into(),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::os::unix::fs::PermissionsExt;
+
+    #[test]
+    fn a_system_file_that_is_not_for_every_user_is_found() {
+        let folder = tempfile::tempdir().unwrap();
+        let (public, key) = (folder.path().join("hosts"), folder.path().join("key"));
+        for (file, mode) in [(&public, 0o644), (&key, 0o640)] {
+            fs::write(file, "").and_then(|()| fs::set_permissions(file, fs::Permissions::from_mode(mode))).unwrap();
+        }
+        let mut found = Vec::new();
+        find_restricted(folder.path(), &mut found);
+        assert_eq!(found, [key]);
+    }
+}
