@@ -72,7 +72,8 @@ impl Setup {
     pub fn scripted_with(traits: &[Trait]) -> Self {
         let setup = Self::bare();
         let args: Vec<_> = [json!(setup.agent.address)].into_iter().chain(traits.iter().map(|it| json!(it))).collect();
-        setup.config(json!({"acp": {"command": binary("scripted-agent"), "args": args}}))
+        // The server takes an unknown agent to have a shell, which anonymous visitors get only by choice.
+        setup.config(json!({"acp": {"command": binary("scripted-agent"), "args": args}, "identity": {"proxy": "none"}}))
     }
 
     /// Real OpenCode on the scripted model, with `settings` merged into its `opencode.json`.

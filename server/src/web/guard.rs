@@ -9,6 +9,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use std::{net::IpAddr, sync::Arc};
+use url::Url;
 
 /// Against DNS rebinding: a name that someone else controls must not lead here.
 pub async fn own_host(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
@@ -44,6 +45,12 @@ pub fn is_own_origin(web: &Web, origin: &str, request: &HeaderMap) -> bool {
 
 pub fn host(request: &HeaderMap) -> &str {
     request.get(header::HOST).map_or("localhost", |host| host.to_str().unwrap_or_default())
+}
+
+/// Whether the URL leads each machine to itself.
+pub fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 fn is_own_name(web: &Web, name: &str) -> bool {

@@ -1,5 +1,6 @@
 //! Where the server listens, and who can reach it there.
 
+use super::guard::is_loopback;
 use crate::{agent::Agent, config::Config};
 use anyhow::{Context, Result, bail, ensure};
 use rustix::process::geteuid;
@@ -34,7 +35,7 @@ impl Listener {
         Ok(Self::Port(listener, address))
     }
 
-    /// Refuses to offer a shell to strangers by accident. Gives a note for the admin where it cannot be sure.
+    /// Refuses to offer a shell to strangers by accident. Gives a note for the admin about a weak proof.
     pub fn check_exposure(&self, config: &Config, agent: &Agent) -> Result<Option<String>> {
         const RISK: &str = "the agent may run commands or leave its workspace, and visitors are anonymous";
         const REMEDY: &str =
@@ -53,7 +54,10 @@ impl Listener {
             Self::Port(_, address) if !address.ip().is_loopback() => {
                 bail!("{RISK}, while other machines can reach {address} (web.host). {REMEDY}")
             }
-            Self::Port(..) => Ok(config.web.public_url.as_ref().map(|url| format!("At {url}, {RISK}. {REMEDY}."))),
+            Self::Port(..) => match config.web.public_url.as_ref().filter(|url| !is_loopback(url)) {
+                Some(url) => bail!("{RISK}, while a proxy lets others in at {url} (web.publicUrl). {REMEDY}"),
+                None => Ok(None),
+            },
         }
     }
 }

@@ -1,10 +1,13 @@
 //! The proxy's public keys, kept current as it rotates them.
 
-use crate::config::{self, Config};
+use crate::{
+    config::{self, Config},
+    web::guard::is_loopback,
+};
 use anyhow::{Context, Result, ensure};
 use jsonwebtoken::{AlgorithmFamily, DecodingKey, jwk::JwkSet};
 use reqwest::{Client, redirect::Policy};
-use std::{net::IpAddr, path::PathBuf, sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 use tokio::{
     sync::{Notify, watch},
     time::{sleep, timeout},
@@ -82,11 +85,9 @@ impl Source {
             return Ok(Self::File(config::absolute(&config.base_dir, place)));
         }
         let url = Url::parse(place)?;
-        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        let is_local = host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback());
         let client = Client::builder().timeout(FETCH_TIME).redirect(Policy::none());
         let client = match url.scheme() {
-            "http" if is_local => client.no_proxy().tls_certs_only([]),
+            "http" if is_loopback(&url) => client.no_proxy().tls_certs_only([]),
             scheme => {
                 ensure!(scheme == "https", "whoever can change the keys can be anyone, so use https:// or a file");
                 client
