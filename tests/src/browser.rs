@@ -103,7 +103,9 @@ impl Browser {
             Device::WithoutStorage => options["prefs"]["profile.default_content_setting_values.cookies"] = json!(2),
         }
         let mut builder = ClientBuilder::new(HttpConnector::new());
-        builder.capabilities([("goog:chromeOptions".into(), options)].into_iter().collect());
+        // Proxies in tests have self-signed certificates.
+        let capabilities = [("goog:chromeOptions".into(), options), ("acceptInsecureCerts".into(), true.into())];
+        builder.capabilities(capabilities.into_iter().collect());
         Self { client: builder.connect(&url).await.unwrap(), _driver: driver }
     }
 

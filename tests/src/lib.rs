@@ -4,6 +4,7 @@ pub mod bridge;
 pub mod browser;
 pub mod director;
 pub mod files;
+pub mod login;
 pub mod model;
 pub mod opencode;
 pub mod processes;

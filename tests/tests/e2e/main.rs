@@ -12,6 +12,7 @@ mod frames;
 mod guide;
 mod http;
 mod limits;
+mod login;
 mod nginx;
 mod opencode;
 mod opencode_escapes;
