@@ -4,15 +4,19 @@ use leptos::prelude::window;
 use web_sys::Storage;
 
 #[derive(Clone, Copy)]
-pub enum Stored {
+pub enum Stored<'a> {
     /// Names the visitor. All tabs share it; the others belong to one tab.
     Token,
     Conversation,
-    Draft,
+    /// Of the conversation with this id.
+    Draft(&'a str),
+    /// The key of the person to whom all else in the tab belongs.
+    Person,
+    PersonChanged,
     Outbox,
 }
 
-impl Stored {
+impl Stored<'_> {
     pub fn get(self) -> Option<String> {
         self.area()?.get_item(&self.key()).ok()?
     }
@@ -32,15 +36,30 @@ impl Stored {
         }
     }
 
-    /// Holds the base path, since several servers can share an origin behind a proxy.
     fn key(self) -> String {
         let name = match self {
             Self::Token => "token",
             Self::Conversation => "conversation",
-            Self::Draft => "draft",
+            Self::Draft(conversation) => &format!("draft/{conversation}"),
+            Self::Person => "person",
+            Self::PersonChanged => "person-changed",
             Self::Outbox => "outbox",
         };
-        let path = window().location().pathname().unwrap_or_default();
-        format!("chat-bridge{}/{name}", path.rsplit_once('/').map_or("", |(base, _)| base))
+        prefix() + name
     }
+}
+
+/// Removes all that the chat keeps for this tab.
+pub fn clear_tab() {
+    let Some(area) = Stored::Person.area() else { return };
+    let (prefix, keys) = (prefix(), js_sys::Object::keys(&area));
+    for key in keys.iter().filter_map(|key| key.as_string()).filter(|key| key.starts_with(&prefix)) {
+        let _ = area.remove_item(&key);
+    }
+}
+
+/// Holds the base path, since several servers can share an origin behind a proxy.
+fn prefix() -> String {
+    let path = window().location().pathname().unwrap_or_default();
+    format!("chat-bridge{}/", path.rsplit_once('/').map_or("", |(base, _)| base))
 }

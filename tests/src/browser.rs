@@ -113,6 +113,7 @@ impl Browser {
         self.client.goto(url).await.unwrap();
     }
 
+    pub async fn shot(&self, name: &str) { self.settles().await; let _ = fs::write(format!("/tmp/ui2-{name}.png"), self.client.screenshot().await.unwrap()); } // SHOT
     pub async fn reloads(&self) {
         self.client.refresh().await.unwrap();
     }

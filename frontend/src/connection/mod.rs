@@ -3,7 +3,7 @@
 mod session;
 mod socket;
 
-use chat_bridge_protocol::{ClientFrame, HEARTBEAT_SECONDS, ServerFrame, Welcome};
+use chat_bridge_protocol::{ClientFrame, Denial, HEARTBEAT_SECONDS, Refusal, ServerFrame, Welcome};
 use js_sys::{Date, Math};
 use leptos::{prelude::*, task::spawn_local};
 use socket::{Socket, SocketEvent};
@@ -18,12 +18,18 @@ const LONGEST_RETRY_MS: u64 = 10_000;
 /// Two missed heartbeats, and some slack.
 const SILENCE_MS: f64 = HEARTBEAT_SECONDS as f64 * 2500.0;
 const SILENCE_CHECK: Duration = Duration::from_secs(2);
+/// A socket that expires sooner counts as a failure, or a login at its very end would have us connect without pause.
+const SHORTEST_LIFE_MS: f64 = 500.0;
 
 pub enum Report {
     /// A new socket is open. It follows no conversation yet.
     Up(Welcome),
     Frame(ServerFrame),
+    /// The socket is being replaced as a matter of routine. `Up` or `Down` follows.
+    Renewing,
     Down,
+    /// Follows `Down` when the cause is not the network.
+    Denied(Denial),
 }
 
 pub struct Connection {
@@ -56,12 +62,18 @@ impl Connection {
         // A socket from the earlier network may look open and deliver nothing.
         window_event_listener_untyped("online", move |_| this.replace_socket());
         let this = connection.clone();
-        window_event_listener_untyped("visibilitychange", move |_| {
+        let on_return = move |_| {
             this.check_silence();
-            if !document().hidden() && this.socket.borrow().is_none() {
-                this.connect();
+            let has_socket = this.socket.borrow().is_some();
+            match (document().hidden(), has_socket) {
+                (true, _) => {}
+                (false, true) => this.check_login(),
+                (false, false) => this.connect(),
             }
-        });
+        };
+        window_event_listener_untyped("visibilitychange", on_return.clone());
+        // The person may have signed in or out in another window, with this one in sight all along.
+        window_event_listener_untyped("focus", on_return);
         connection
     }
 
@@ -95,8 +107,11 @@ impl Connection {
             let held = this.welcome.borrow().as_ref().and_then(|welcome| welcome.token.clone());
             match session::greet(held).await {
                 _ if this.attempt.get() != attempt => {}
-                Some(welcome) => this.open_socket(welcome),
-                None => this.retry_later(),
+                Ok(welcome) => this.open_socket(welcome),
+                Err(denial) => {
+                    this.retry_later();
+                    denial.into_iter().for_each(|denial| (this.report)(Report::Denied(denial)));
+                }
             }
         });
     }
@@ -116,7 +131,8 @@ impl Connection {
     fn open_socket(self: &Rc<Self>, welcome: Welcome) {
         self.welcome.replace(Some(welcome.clone()));
         let token = welcome.token.clone();
-        self.heard_at.set(Date::now());
+        let opened_at = Date::now();
+        self.heard_at.set(opened_at);
         let this = self.clone();
         let socket = Socket::connect(token.as_deref(), move |event| {
             this.heard_at.set(Date::now());
@@ -128,13 +144,34 @@ impl Connection {
                     }
                     (this.report)(Report::Frame(frame));
                 }
-                SocketEvent::Closed => this.retry_later(),
+                SocketEvent::Expired if Date::now() - opened_at > SHORTEST_LIFE_MS => this.renew(),
+                SocketEvent::Expired | SocketEvent::Closed => this.retry_later(),
             }
         });
         match socket {
             Ok(socket) => drop(self.socket.replace(Some(socket))),
             Err(_) => self.retry_later(),
         }
+    }
+
+    fn renew(self: &Rc<Self>) {
+        (self.report)(Report::Renewing);
+        self.connect();
+    }
+
+    /// An open socket keeps the person it began with, whoever has signed in or out since.
+    fn check_login(self: &Rc<Self>) {
+        let Some(person) = self.welcome.borrow().as_ref().and_then(|welcome| welcome.person.clone()) else { return };
+        let (this, attempt) = (self.clone(), self.attempt.get());
+        spawn_local(async move {
+            let has_changed = match session::greet(None).await {
+                Ok(welcome) => welcome.person != Some(person),
+                Err(denial) => denial.is_some_and(|it| matches!(it.code, Refusal::SignedOut | Refusal::NotAllowed)),
+            };
+            if has_changed && this.attempt.get() == attempt {
+                this.renew();
+            }
+        });
     }
 
     fn check_silence(self: &Rc<Self>) {

@@ -1,13 +1,15 @@
 //! One WebSocket, which closes and falls silent when it is dropped.
 
-use chat_bridge_protocol::{ClientFrame, SUBPROTOCOL, ServerFrame};
+use chat_bridge_protocol::{ClientFrame, RECONNECT, SUBPROTOCOL, ServerFrame};
 use leptos::prelude::window;
 use wasm_bindgen::{JsCast, JsValue, closure::Closure};
-use web_sys::{Event, MessageEvent, Url, WebSocket};
+use web_sys::{CloseEvent, Event, MessageEvent, Url, WebSocket};
 
 pub enum SocketEvent {
     Open,
     Frame(ServerFrame),
+    /// The server wants a new socket at once, so that its proxy checks the login again.
+    Expired,
     Closed,
 }
 
@@ -29,6 +31,7 @@ impl Socket {
                 Err(error) => web_sys::console::error_1(&format!("Chat Bridge: unreadable frame: {error}").into()),
             },
             Err(event) if event.type_() == "open" => report(SocketEvent::Open),
+            Err(event) if event.unchecked_ref::<CloseEvent>().code() == RECONNECT => report(SocketEvent::Expired),
             Err(_) => report(SocketEvent::Closed),
         });
         listen(&socket, Some(listener.as_ref().unchecked_ref()));

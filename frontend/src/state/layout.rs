@@ -1,8 +1,6 @@
 //! Arranges a turn's parts as the tool mode asks, with a signal for each thing that can change by itself.
 
-use chat_bridge_protocol::{
-    Form, Notice, Part, PartId, PlanStep, Tool, ToolMode, ToolState, Turn, TurnId, TurnState, Welcome,
-};
+use chat_bridge_protocol :: { Form , Approval , Notice , Part , PartId , PlanStep , Tool , ToolMode , ToolState , Turn , TurnId , TurnState , Welcome } ; 
 use leptos::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -50,6 +48,7 @@ pub enum Item {
     Form(ArcRwSignal<Form>),
     Call(Call),
     Notice(Notice),
+    Approval(ArcRwSignal<Approval>),
     Status(Status),
     Trace(Trace),
 }
@@ -117,7 +116,11 @@ impl Layout {
             Some(Part::Thought(text)) => self.update_thought(turn, id, text),
             Some(Part::Tool(tool)) => self.update_call(id, tool, welcome),
             Some(Part::Notice(notice)) => self.place((id, true), Item::Notice(notice.clone())),
-            Some(Part::Approval(_)) | None => {}
+            Some(Part::Approval(approval)) => match self.item(id) {
+                Some(Item::Approval(shown)) => shown.set(approval.clone()),
+                _ => self.place((id, true), Item::Approval(ArcRwSignal::new(approval.clone()))),
+            },
+            None => {}
         }
         let activity = match turn.parts.last() {
             Some((_, Part::Text(html))) if !html.is_empty() => Activity::Writing,

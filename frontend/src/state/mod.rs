@@ -1,15 +1,19 @@
 //! Everything that the chat knows, and everything that the person can do to it.
 
+mod approvals;
+mod drafts;
 mod history;
 pub mod layout;
+pub mod login;
 mod outbox;
+mod refusals;
 
 use crate::{
     connection::{Connection, Report},
     storage::Stored,
 };
 use chat_bridge_protocol::{
-    ClientFrame, ConversationId, Event, Format, Position, Refusal, ServerFrame, TurnId, Welcome,
+    ApprovalState, ClientFrame, ConversationId, Event, Format, Part, Position, Refusal, ServerFrame, TurnId, Welcome,
 };
 use history::History;
 use js_sys::Date;
@@ -34,8 +38,15 @@ pub struct Chat {
     pub history: History,
     pub outbox: Outbox,
     pub draft: RwSignal<String>,
+    draft_for: StoredValue<Option<ConversationId>>,
+    pub login: login::Login,
+    pub approvals: approvals::Approvals,
     /// Why the server turned down the last thing that was asked of it.
     pub refusal: RwSignal<Option<Refusal>>,
+    /// How long the limit behind the last refusal stays full.
+    pub wait: RwSignal<Option<refusals::Wait>>,
+    /// Why the server accepts no socket, where that is not the login.
+    denial: StoredValue<Option<Refusal>>,
     /// Fires when an answer that the person was waiting for has ended.
     pub answered: Trigger,
     /// Fires when the person does something whose result appears at the end.
@@ -66,13 +77,19 @@ impl Chat {
             loaded: RwSignal::default(),
             history: History::new(),
             outbox: Outbox::restore(),
-            draft: RwSignal::new(Stored::Draft.get().unwrap_or_default()),
+            draft: RwSignal::default(),
+            draft_for: StoredValue::new(conversation.clone()),
+            login: login::Login::restore(),
+            approvals: approvals::Approvals::default(),
             refusal: RwSignal::default(),
+            wait: RwSignal::default(),
+            denial: StoredValue::default(),
             answered: Trigger::new(),
             acted: Trigger::new(),
             cursor: StoredValue::new(Cursor { conversation, ..Cursor::default() }),
             connection: StoredValue::new_local(None),
         };
+        chat.restore_draft();
         chat.connection.set_value(Some(Connection::start(move |report| untrack(|| chat.hear(report)))));
         chat
     }
@@ -88,11 +105,6 @@ impl Chat {
     /// The server's clock, in Unix milliseconds.
     pub fn now(self) -> u64 {
         (Date::now() + self.cursor.read_value().clock_offset) as u64
-    }
-
-    pub fn set_draft(self, text: String) {
-        Stored::Draft.set(&text);
-        self.draft.set(text);
     }
 
     pub fn send_draft(self) {
@@ -146,17 +158,40 @@ impl Chat {
 
     fn hear(self, report: Report) {
         match report {
+            _ if self.login.is_leaving() => {}
             Report::Up(welcome) => {
+                if !self.login.confirm(welcome.person.as_ref().map(|person| person.key.as_str())) {
+                    return;
+                }
+                if !welcome.person.as_ref().is_some_and(|person| person.admin) {
+                    self.approvals.set_desk(Vec::new());
+                }
+                self.clear_denial();
                 self.welcome.set(Some(welcome));
                 self.open();
             }
-            Report::Down => self.link.set(Link::Lost),
+            Report::Renewing => self.login.begin_renewal(),
+            Report::Down => {
+                self.login.end_renewal();
+                self.approvals.set_desk(Vec::new());
+                self.link.set(Link::Lost);
+            }
+            Report::Denied(denial) => self.denied(denial),
+            // The login may have changed between the greeting and the socket.
+            Report::Frame(ServerFrame::Opened { ref person, .. }) if !self.login.confirm(person.as_deref()) => {}
             Report::Frame(ServerFrame::Opened { conversation, now, .. }) => self.opened(conversation, now),
             Report::Frame(ServerFrame::Update { position, events }) => self.update(position, events),
             Report::Frame(ServerFrame::Ack { id }) => drop(self.outbox.take(&id)),
-            Report::Frame(ServerFrame::Error { code, id: Some(id), .. }) => self.take_back(&id, code),
-            Report::Frame(ServerFrame::Error { code, id: None, .. }) => self.refused(code),
-            Report::Frame(ServerFrame::Ping | ServerFrame::Approvals { .. }) => {}
+            Report::Frame(ServerFrame::Error { code, id: Some(id), retry_after, .. }) => {
+                self.note_wait(code, retry_after);
+                self.take_back(&id, code);
+            }
+            Report::Frame(ServerFrame::Error { code, id: None, retry_after, .. }) => {
+                self.note_wait(code, retry_after);
+                self.refused(code);
+            }
+            Report::Frame(ServerFrame::Approvals { waiting }) => self.approvals.set_desk(waiting),
+            Report::Frame(ServerFrame::Ping) => {}
         }
     }
 
@@ -165,11 +200,15 @@ impl Chat {
         let new = cursor.wants_new;
         let conversation = cursor.conversation.clone().filter(|_| !new);
         let after = cursor.position.filter(|_| conversation.is_some());
+        if new || conversation.is_some() {
+            self.switch_draft(conversation.clone());
+        }
         self.send(&ClientFrame::Open { conversation, new, after, format: Format::Html });
     }
 
     fn opened(self, conversation: ConversationId, now: u64) {
         Stored::Conversation.set(&conversation.0);
+        self.carry_draft(Some(conversation.clone()));
         self.cursor.update_value(|cursor| {
             *cursor = Cursor {
                 position: cursor.position.filter(|_| cursor.conversation.as_ref() == Some(&conversation)),
@@ -179,6 +218,7 @@ impl Chat {
             }
         });
         self.link.set(Link::Ready);
+        self.login.end_renewal().iter().for_each(|frame| self.send(frame));
         for message in self.outbox.messages() {
             self.deliver(message);
         }
@@ -189,6 +229,9 @@ impl Chat {
         for event in &events {
             match event {
                 Event::Asked { turn, id, .. } if self.outbox.take(id).is_some() => awaited.push(*turn),
+                Event::Part { content: Part::Approval(approval), .. } => {
+                    self.approvals.note_card(approval.state == ApprovalState::Waiting);
+                }
                 Event::Reset => self.cursor.write_value().older_than = None,
                 _ => {}
             }
@@ -208,7 +251,7 @@ impl Chat {
     /// Handles the refusal of a frame that was not a message.
     fn refused(self, code: Refusal) {
         self.cursor.write_value().older_than = None;
-        if self.link.get() == Link::Ready {
+        if self.link.get() == Link::Ready && !self.login.is_renewing() {
             self.refusal.set(Some(code));
         } else if code == Refusal::NotFound && self.cursor.write_value().conversation.take().is_some() {
             self.open();
@@ -229,13 +272,14 @@ impl Chat {
     /// Returns a refused message to the composer, in front of whatever was typed since.
     fn take_back(self, id: &str, code: Refusal) {
         let Some(Outgoing { text, .. }) = self.outbox.take(id) else { return };
-        let draft = self.draft.get_untracked();
-        self.set_draft(if draft.is_empty() { text } else { format!("{text}\n\n{draft}") });
+        self.prepend_to_draft(text);
         self.refusal.set(Some(code));
     }
 
     fn send(self, frame: &ClientFrame) {
-        if let Some(connection) = &*self.connection.read_value() {
+        if let Some(connection) = &*self.connection.read_value()
+            && !self.login.postpones(frame)
+        {
             connection.send(frame);
         }
     }

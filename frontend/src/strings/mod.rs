@@ -2,6 +2,10 @@
 
 pub mod activity;
 
+pub mod approvals;
+pub mod limits;
+pub mod login;
+
 use chat_bridge_protocol::{FailureCode, Notice, Outcome, Refusal, ToolKind, ToolState, TurnState};
 
 pub const TITLE: &str = "Assistant";
@@ -30,13 +34,15 @@ pub const GUIDE_QUESTIONS: [&str; 3] =
     ["How do I connect a model?", "How do I embed the chat in my page?", "How do I allow a tool?"];
 
 /// What a turn that has not ended is waiting for, where that needs saying.
-pub fn waiting(state: TurnState) -> &'static str {
-    match state {
-        TurnState::Queued | TurnState::InLine(_) => "Waiting its turn",
+pub fn waiting(state: TurnState) -> String {
+    let words = match state {
+        TurnState::InLine(place) => return limits::in_line(place),
+        TurnState::Queued => "Waiting its turn",
         TurnState::Starting => "Getting ready…",
         TurnState::Quiet => "Still working. This is taking longer than usual.",
         TurnState::Working | TurnState::Ended(_) => "",
-    }
+    };
+    words.into()
 }
 
 pub fn outcome(outcome: Outcome) -> Option<&'static str> {
@@ -48,7 +54,7 @@ pub fn outcome(outcome: Outcome) -> Option<&'static str> {
         Outcome::Stopped => "Stopped",
         Outcome::TimedOut => "The assistant was silent for too long, so this answer was ended.",
         Outcome::Interrupted => "This answer was interrupted because the chat service restarted.",
-        Outcome::OutOfTokens => "You have used up today's allowance.",
+        Outcome::OutOfTokens => "You have used up today's allowance. It is renewed at midnight UTC.",
         Outcome::Failed(code) => failure(code),
     })
 }
@@ -76,6 +82,13 @@ pub fn refusal(refusal: Refusal) -> &'static str {
         Refusal::QueueFull => "Too many messages are waiting. Send this one when some have been answered.",
         Refusal::NotFound => "This conversation is no longer available.",
         Refusal::StorageFailed => "The chat could not save or load your messages. Try again in a moment.",
+        Refusal::TooManyMessages => "You have sent as many messages as are allowed in a minute.",
+        Refusal::OutOfTokens => "You have used up today's allowance.",
+        Refusal::TooManySockets => "Too many chats are open. Close some of yours, or wait: this one connects by itself.",
+        Refusal::NoRoom => "The chat has run out of room for visitors. Please tell your administrator.",
+        Refusal::NoSuchApproval => "That request had been settled already.",
+        Refusal::NotAllowed => "Only an administrator may do that.",
+        Refusal::WrongOrigin => "The chat is not set up for this address. Please tell your administrator.",
         _ => "The chat did not accept that. Try again, or reload the page.",
     }
 }

@@ -37,6 +37,7 @@ pub fn composer(chat: Chat, placeholder: String) -> impl IntoView {
     view! {
         <footer class="column">
             <div role="status">{move || link_status(chat.link.get())}</div>
+            {super::login::person(chat)}
             <div role="alert">{move || refusal(chat)}</div>
             <div class="composer">
                 <label data-text=sizer>
@@ -84,7 +85,8 @@ fn link_status(link: Link) -> Option<impl IntoView> {
 
 fn refusal(chat: Chat) -> Option<impl IntoView> {
     let code = chat.refusal.get()?;
+    let when = chat.wait.get().map(|wait| strings::limits::try_again(code, wait.seconds, wait.until));
     Some(view! {
-        <div class="problem">{icon(icons::ALERT)} <p>{strings::refusal(code)} {code_in_small_print(code)}</p></div>
+        <div class="problem">{icon(icons::ALERT)} <p>{strings::refusal(code)} " " {when} {code_in_small_print(code)}</p></div>
     })
 }

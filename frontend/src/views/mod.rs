@@ -1,11 +1,13 @@
 //! The interface. One layout serves the bubble, the inline chat and the full page.
 
 mod activity;
+mod approvals;
 mod composer;
 mod diff;
 mod form;
 mod icons;
 mod log;
+mod login;
 mod markup;
 mod scroll;
 mod tools;
@@ -43,6 +45,7 @@ pub fn app(options: Options) -> impl IntoView {
     tools::provide_clock(chat);
 
     Effect::watch(move || chat.answered.track(), move |_, _, _| host.read_value().report_answer(), false);
+    Effect::watch(move || chat.approvals.arrived.track(), move |_, _, _| host.read_value().report_answer(), false);
     focus.0.on_load(move |_| {
         host.read_value().report_ready();
         if surface == Surface::FullPage {
@@ -64,7 +67,7 @@ pub fn app(options: Options) -> impl IntoView {
     };
     let close = (surface == Surface::Bubble).then(|| {
         view! {
-            <button type="button" aria-label=strings::CLOSE title=strings::CLOSE
+            <button type="button" class="close" aria-label=strings::CLOSE title=strings::CLOSE
                 on:click=move |_| host.read_value().ask_to_close()
             >
                 {icon(icons::CROSS)}
@@ -83,6 +86,8 @@ pub fn app(options: Options) -> impl IntoView {
                 </button>
                 {close}
             </header>
+            {login::gate(chat)}
+            {approvals::desk(chat)}
             {log::log(chat, options.get("welcome"))}
             {composer::composer(chat, options.get("placeholder").unwrap_or_else(|| strings::PLACEHOLDER.into()))}
         </main>

@@ -61,6 +61,7 @@ fn item(chat: Chat, turn: TurnId, part: PartId, item: Item) -> AnyView {
         Item::Thought(pieces) => super::activity::thought(pieces),
         Item::Form(form) => super::form::form(chat, (turn, part), form),
         Item::Call(call) => tools::call_row(chat, call),
+        Item::Approval(approval) => super::approvals::card(chat, approval),
         Item::Status(status) => tools::status_line(chat, status),
         Item::Trace(trace) => tools::trace_block(chat, trace),
         Item::Notice(notice) => {

@@ -129,6 +129,8 @@ pub enum Refusal {
     SignedOut,
     /// The person is not in `allowedUsers`, or is no admin.
     NotAllowed,
+    /// The request came from a page that is not ours.
+    WrongOrigin,
     /// `limits.messagesPerMinute`.
     TooManyMessages,
     /// `limits.tokensPerDay`.

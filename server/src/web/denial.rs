@@ -26,7 +26,7 @@ impl IntoResponse for Denied {
     fn into_response(self) -> Response {
         let status = match self.0.code {
             Refusal::SignedOut => StatusCode::UNAUTHORIZED,
-            Refusal::NotAllowed => StatusCode::FORBIDDEN,
+            Refusal::NotAllowed | Refusal::WrongOrigin => StatusCode::FORBIDDEN,
             Refusal::NotFound | Refusal::NoSuchApproval => StatusCode::NOT_FOUND,
             Refusal::StorageFailed | Refusal::TooManySockets | Refusal::NoRoom => StatusCode::SERVICE_UNAVAILABLE,
             Refusal::MessageTooLong => StatusCode::PAYLOAD_TOO_LARGE,

@@ -1,13 +1,14 @@
 //! Keeps other sites from using a visitor's browser against us.
 
-use super::App;
-use crate::config::Web;
+use super::{App, denial::Denied};
+use crate::{config::Web, refused::Refused};
 use axum::{
     extract::{Request, State},
     http::{HeaderMap, Method, StatusCode, header, uri::Authority},
     middleware::Next,
     response::{IntoResponse, Response},
 };
+use chat_bridge_protocol::Refusal;
 use std::{net::IpAddr, sync::Arc};
 use url::Url;
 
@@ -30,10 +31,13 @@ pub async fn own_origin(State(app): State<Arc<App>>, request: Request, next: Nex
     if let Some(origin) = request.headers().get(header::ORIGIN)
         && !origin.to_str().is_ok_and(|origin| is_own_origin(&app.config.web, origin, request.headers()))
     {
-        return refuse(format!(
+        let reason = format!(
             "A page at {origin:?} may not connect. If that is this server's address behind a proxy, set web.publicUrl \
              to it. Other sites embed the chat with widget.js, once they are in web.allowedOrigins."
-        ));
+        );
+        tracing::warn!("{reason}");
+        // With a code, so that the chat does not take it for a login proxy's 403.
+        return Denied::from(Refused::new(Refusal::WrongOrigin, reason)).into_response();
     }
     next.run(request).await
 }

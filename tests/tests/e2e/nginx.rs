@@ -2,41 +2,45 @@
 
 use crate::prelude::*;
 use std::net::SocketAddr;
-use tokio::{net::TcpStream, process::Command};
+use tokio::{
+    net::TcpStream,
+    process::{Child, Command},
+};
 
-fn config(listen: SocketAddr, upstream: SocketAddr) -> String {
+/// `site` is the inside of a `server` block that listens at `address`.
+pub async fn start(bridge: &TestBridge, address: SocketAddr, site: &str) -> Child {
     let temp_paths =
         ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path {kind};"));
-    format!(
+    let config = format!(
         "daemon off; master_process off; pid nginx.pid; error_log stderr; events {{}}
-        http {{
-            access_log off; {}
-            server {{
-                listen {listen};
-                location / {{
-                    proxy_pass http://{upstream};
-                    proxy_http_version 1.1;
-                    proxy_set_header Host $http_host;
-                    proxy_set_header Upgrade $http_upgrade;
-                    proxy_set_header Connection upgrade;
-                }}
-            }}
-        }}",
+        http {{ access_log off; {} server {{ {site} }} }}",
         temp_paths.join(" ")
-    )
+    );
+    bridge.write("nginx/nginx.conf", &config);
+    let mut nginx = Command::from(bridge.command("nginx"));
+    nginx.env("PATH", std::env::var_os("PATH").unwrap()).args(["-e", "stderr", "-c", "nginx.conf", "-p"]);
+    nginx.arg(bridge.path("nginx"));
+    let nginx = nginx.kill_on_drop(true).spawn().expect("nginx is missing: tests/run installs it");
+    wait::found("nginx to listen", async || TcpStream::connect(address).await.ok()).await;
+    nginx
 }
 
 #[tokio::test]
 async fn an_answer_streams_through_nginx_and_survives_a_restart_behind_it() {
     let mut bridge = TestBridge::scripted().await;
     let port = setup::reserve_port();
-    let proxy = port.local_addr().unwrap();
-    bridge.write("nginx/nginx.conf", &config(proxy, bridge.address));
-    let mut nginx = Command::from(bridge.command("nginx"));
-    nginx.env("PATH", std::env::var_os("PATH").unwrap()).args(["-e", "stderr", "-c", "nginx.conf", "-p"]);
-    nginx.arg(bridge.path("nginx"));
-    let _nginx = nginx.kill_on_drop(true).spawn().expect("nginx is missing: tests/run installs it");
-    wait::found("nginx to listen", async || TcpStream::connect(proxy).await.ok()).await;
+    let (proxy, upstream) = (port.local_addr().unwrap(), bridge.address);
+    let site = format!(
+        "listen {proxy};
+        location / {{
+            proxy_pass http://{upstream};
+            proxy_http_version 1.1;
+            proxy_set_header Host $http_host;
+            proxy_set_header Upgrade $http_upgrade;
+            proxy_set_header Connection upgrade;
+        }}"
+    );
+    let _nginx = start(&bridge, proxy, &site).await;
 
     visitor::connect(proxy, &[("origin", &format!("http://{proxy}"))]).await.unwrap();
     bridge.agent.on("heron", script().say("Unbuffered").wait("rest").say(" and whole"));

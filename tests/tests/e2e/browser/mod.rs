@@ -2,9 +2,12 @@
 
 mod activity;
 mod answers;
+mod approvals;
 mod composer;
 mod connection;
 mod delivery;
 mod host_page;
+mod limits;
+mod login;
 mod surfaces;
 mod tools;
