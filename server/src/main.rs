@@ -109,9 +109,9 @@ async fn serve(config_file: Option<PathBuf>) -> Result<()> {
     let banner = banner::banner(&config, &listener, &agent, why_guide, warning);
 
     let limits = limits::Limits::new(&config, &store, &workspaces).await?;
-    let (desk, shutdown, actors) = Default::default();
+    let (desk, lists, shutdown, actors) = Default::default();
     let registry =
-        Registry::start(Context { config, store, agent, workspaces, limits, desk, shutdown, actors }).await?;
+        Registry::start(Context { config, store, agent, workspaces, limits, desk, lists, shutdown, actors }).await?;
     tokio::spawn(retention::run(registry.clone()));
     let _ = std::io::stdout().write_all(banner.as_bytes());
     tokio::select! {

@@ -32,6 +32,11 @@ impl Refused {
         Self::new(Refusal::StorageFailed, "The server cannot use its storage right now. Try again in a moment.")
     }
 
+    /// The same whether it does not exist or is someone else's.
+    pub fn no_conversation() -> Self {
+        Self::new(Refusal::NotFound, "You have no such conversation.")
+    }
+
     pub fn too_long(limit: u32) -> Self {
         Self::new(Refusal::MessageTooLong, format!("The message is longer than {limit} bytes (limits.messageBytes)."))
     }

@@ -7,7 +7,7 @@ use crate::{
     store::{ConversationRecord, Owner, Write},
 };
 use anyhow::Result;
-use chat_bridge_protocol::{ConversationId, Refusal};
+use chat_bridge_protocol::ConversationId;
 use std::{collections::HashMap, sync::Arc, time::Duration};
 use tokio::sync::Mutex;
 
@@ -65,7 +65,15 @@ impl Registry {
             }
         };
         let own = self.load(&id).await?.filter(|conversation| conversation.owner == *owner);
-        own.ok_or_else(|| Refused::new(Refusal::NotFound, "You have no such conversation."))
+        own.ok_or_else(Refused::no_conversation)
+    }
+
+    /// Tabs that have it open are left with an empty conversation.
+    pub async fn delete(&self, owner: &Owner, id: ConversationId) -> Result<(), Refused> {
+        let conversation = self.open(owner, Wanted::Named(id.clone())).await?;
+        conversation.delete().await?;
+        self.release(conversation).await;
+        Ok(self.remove_unused(&[id]).await?)
     }
 
     /// How many conversations are in memory.
@@ -94,16 +102,24 @@ impl Registry {
         let Some(conversation) = self.load(id).await? else { return Ok(()) };
         conversation.expire(what, cutoff).await;
         // Thousands may expire at once, so each leaves memory straight away.
+        self.release(conversation).await;
+        Ok(())
+    }
+
+    /// Lets it leave memory, unless someone else uses it.
+    async fn release(&self, conversation: Arc<Conversation>) {
         let mut live = self.live.lock().await;
         if Arc::strong_count(&conversation) == 2 && conversation.is_settled() {
-            live.remove(id);
+            live.remove(&conversation.id);
         }
-        Ok(())
     }
 
     /// Removes the conversations that hold nothing, were last used before `cutoff`, and are not open.
     pub async fn remove_empty(&self, cutoff: u64) -> Result<()> {
-        let empty = self.context.store.empty_since(cutoff).await?;
+        self.remove_unused(&self.context.store.empty_since(cutoff).await?).await
+    }
+
+    async fn remove_unused(&self, empty: &[ConversationId]) -> Result<()> {
         for ids in empty.chunks(100) {
             let (_choosing, live) = (self.choosing.lock().await, self.live.lock().await);
             let unused = ids.iter().filter(|id| !live.contains_key(id)).cloned();

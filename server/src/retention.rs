@@ -21,6 +21,7 @@ pub async fn run(registry: Arc<Registry>) {
     let mut workspaces_done = 0;
     loop {
         registry.release_idle().await;
+        registry.context.lists.forget_unwatched();
         registry.context.limits.allowance.forget_quiet_people();
         if let Err(error) = sweep(&registry, &mut workspaces_done).await {
             tracing::warn!("old data could not be removed: {error:#}");

@@ -220,6 +220,12 @@ impl Browser {
         self.eval("$('textarea').value").await
     }
 
+    /// Waits for a download of this name, and gives its text.
+    pub async fn saved(&self, name: &str) -> String {
+        let read = async || fs::read_to_string(crate::files::named(self._driver.scratch.path(), name).first()?).ok();
+        found(name, read).await
+    }
+
     /// Lets the page draw twice, after which it has seen every scroll and resize.
     pub async fn settles(&self) {
         self.eval("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))").await;

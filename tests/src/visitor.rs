@@ -254,6 +254,7 @@ impl Visitor {
                 self.position = Some(*position);
             }
             ServerFrame::Ack { id } => self.acks.push(id.clone()),
+            ServerFrame::History => {}
             ServerFrame::Error { .. } | ServerFrame::Approvals { .. } | ServerFrame::Ping => {}
         }
         Some(frame)

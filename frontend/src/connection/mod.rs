@@ -1,5 +1,6 @@
 //! Keeps a socket to the server open, whatever the network does. It never gives up.
 
+pub mod api;
 mod session;
 mod socket;
 

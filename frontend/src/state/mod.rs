@@ -2,9 +2,11 @@
 
 mod approvals;
 mod drafts;
+pub mod conversations;
 mod history;
 pub mod layout;
 pub mod login;
+pub mod navigation;
 mod outbox;
 mod refusals;
 
@@ -36,6 +38,9 @@ pub struct Chat {
     /// False until the server has said what the conversation holds.
     pub loaded: RwSignal<bool>,
     pub history: History,
+    pub place: navigation::Place,
+    /// Fires when the list of conversations may have changed.
+    list_changed: Trigger,
     pub outbox: Outbox,
     pub draft: RwSignal<String>,
     draft_for: StoredValue<Option<ConversationId>>,
@@ -62,6 +67,8 @@ struct Cursor {
     position: Option<Position>,
     /// New chat was pressed, and the server has not yet answered.
     wants_new: bool,
+    /// The person asked for this very conversation, and the server has not yet opened it.
+    chosen: bool,
     /// The turn before which a page was last asked for.
     older_than: Option<TurnId>,
     /// The server's clock less ours, in milliseconds.
@@ -76,6 +83,8 @@ impl Chat {
             welcome: RwSignal::default(),
             loaded: RwSignal::default(),
             history: History::new(),
+            place: navigation::Place::default(),
+            list_changed: Trigger::new(),
             outbox: Outbox::restore(),
             draft: RwSignal::default(),
             draft_for: StoredValue::new(conversation.clone()),
@@ -137,15 +146,7 @@ impl Chat {
     }
 
     pub fn new_chat(self) {
-        // Newest first, or stopping one would start the next.
-        for turn in self.history.unfinished.get_untracked().into_iter().rev() {
-            self.stop(Some(turn));
-        }
-        self.refusal.set(None);
-        self.acted.notify();
-        self.cursor.write_value().wants_new = true;
-        self.link.set(Link::Opening);
-        self.open();
+        self.go_to(None);
     }
 
     pub fn load_older(self) {
@@ -180,6 +181,7 @@ impl Chat {
             // The login may have changed between the greeting and the socket.
             Report::Frame(ServerFrame::Opened { ref person, .. }) if !self.login.confirm(person.as_deref()) => {}
             Report::Frame(ServerFrame::Opened { conversation, now, .. }) => self.opened(conversation, now),
+            Report::Frame(ServerFrame::History) => self.list_changed.notify(),
             Report::Frame(ServerFrame::Update { position, events }) => self.update(position, events),
             Report::Frame(ServerFrame::Ack { id }) => drop(self.outbox.take(&id)),
             Report::Frame(ServerFrame::Error { code, id: Some(id), retry_after, .. }) => {
@@ -207,6 +209,9 @@ impl Chat {
     }
 
     fn opened(self, conversation: ConversationId, now: u64) {
+        if !self.arrive(&conversation) {
+            return;
+        }
         Stored::Conversation.set(&conversation.0);
         self.carry_draft(Some(conversation.clone()));
         self.cursor.update_value(|cursor| {
@@ -240,6 +245,7 @@ impl Chat {
             self.history.apply(events, welcome);
         }
         self.cursor.write_value().position = Some(position);
+        self.update_address();
         if !self.loaded.get() {
             self.loaded.set(true);
         }
@@ -250,6 +256,9 @@ impl Chat {
 
     /// Handles the refusal of a frame that was not a message.
     fn refused(self, code: Refusal) {
+        if code == Refusal::NotFound && self.report_missing() {
+            return;
+        }
         self.cursor.write_value().older_than = None;
         if self.link.get() == Link::Ready && !self.login.is_renewing() {
             self.refusal.set(Some(code));

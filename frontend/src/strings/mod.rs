@@ -6,6 +6,8 @@ pub mod approvals;
 pub mod limits;
 pub mod login;
 
+pub mod history;
+
 use chat_bridge_protocol::{FailureCode, Notice, Outcome, Refusal, ToolKind, ToolState, TurnState};
 
 pub const TITLE: &str = "Assistant";

@@ -15,6 +15,10 @@ pub const CHEVRON: &str = "M9 6l6 6-6 6";
 pub const ALERT: &str = "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18zM12 7.5v5.5M12 16.4v.1";
 pub const INFO: &str = "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18zM12 11v5.5M12 7.5v.1";
 pub const STEPS: &str = "M10 6h10M10 12h10M10 18h10M4 6h1.5M4 12h1.5M4 18h1.5";
+pub const SIDEBAR: &str = "M6 4.5h12a3 3 0 0 1 3 3v9a3 3 0 0 1-3 3H6a3 3 0 0 1-3-3v-9a3 3 0 0 1 3-3zM9.5 4.5v15";
+pub const CLOCK: &str = "M4.5 13.5A8 8 0 1 0 6.3 7L4 9.5M4 5v4.5h4.5M12.3 8v4.5l3 2";
+pub const BACK: &str = "M19 12H5M11 6l-6 6 6 6";
+pub const DOTS: &str = "M5.5 12h.1M12 12h.1M18.5 12h.1";
 const SPINNER: &str = "M12 4a8 8 0 1 1-8 8";
 
 pub fn icon(path: &'static str) -> impl IntoView {

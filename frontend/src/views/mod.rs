@@ -10,6 +10,7 @@ mod log;
 mod login;
 mod markup;
 mod scroll;
+mod sidebar;
 mod tools;
 mod turn;
 
@@ -43,6 +44,10 @@ pub fn app(options: Options) -> impl IntoView {
     let focus = Focus(NodeRef::new());
     provide_context(focus);
     tools::provide_clock(chat);
+    if surface == Surface::FullPage {
+        chat.use_address();
+    }
+    let sidebar = sidebar::Sidebar::new(chat, surface);
 
     Effect::watch(move || chat.answered.track(), move |_, _, _| host.read_value().report_answer(), false);
     Effect::watch(move || chat.approvals.arrived.track(), move |_, _, _| host.read_value().report_answer(), false);
@@ -75,8 +80,10 @@ pub fn app(options: Options) -> impl IntoView {
         }
     });
     view! {
-        <main class="chat">
+        {sidebar.view()}
+        <main class="chat" inert=move || sidebar.covers_chat()>
             <header>
+                {sidebar.button()}
                 <span class="avatar">{icon(icons::CHAT)}</span>
                 <h1 dir="auto">{options.title()}</h1>
                 <button type="button" aria-label=strings::NEW_CHAT title=strings::NEW_CHAT
@@ -88,6 +95,7 @@ pub fn app(options: Options) -> impl IntoView {
             </header>
             {login::gate(chat)}
             {approvals::desk(chat)}
+            {sidebar.not_found()}
             {log::log(chat, options.get("welcome"))}
             {composer::composer(chat, options.get("placeholder").unwrap_or_else(|| strings::PLACEHOLDER.into()))}
         </main>

@@ -71,6 +71,8 @@ pub enum ClientFrame {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         values: Option<Vec<Vec<String>>>,
     },
+    /// Asks for [`ServerFrame::History`], at once and from then on.
+    WatchHistory,
     /// Asks for the page of turns that precede `before`.
     Older { before: TurnId },
     /// Settles an approval that this person may decide. The first decision counts.
@@ -94,6 +96,8 @@ pub enum ServerFrame {
     Update { position: Position, events: Vec<Event> },
     /// The message is stored. The `update` that shows it has been sent already.
     Ack { id: String },
+    /// The list at `/api/conversations` may have changed.
+    History,
     /// A frame was refused and had no effect.
     Error {
         code: Refusal,

@@ -5,11 +5,13 @@
 mod activity;
 mod approval;
 mod frames;
+mod history;
 mod transcript;
 mod turn;
 
 pub use activity::*;
 pub use approval::*;
 pub use frames::*;
+pub use history::*;
 pub use transcript::*;
 pub use turn::*;

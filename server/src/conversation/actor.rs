@@ -38,6 +38,7 @@ pub enum Command {
         values: Option<Vec<Vec<String>>>,
         done: oneshot::Sender<Result<(), Refused>>,
     },
+    Delete(oneshot::Sender<Result<(), Refused>>),
     /// `done` is dropped when all is removed.
     Expire {
         what: Expiry,
@@ -169,6 +170,8 @@ impl Actor {
                 }
             }
             Command::Fill { form, values, done } => drop(done.send(self.fill_form(form, values).await)),
+            // As if last used long ago, so that it is not the latest, and its row goes once no tab has it open.
+            Command::Delete(done) => drop(done.send(self.clear(0, Vec::new(), None).await)),
             // The loop has started any turn that waits, so an idle phase means that all have ended.
             Command::Expire { cutoff, .. }
                 if self.record.updated_at >= cutoff || !matches!(self.phase, Phase::Idle) => {}
@@ -233,6 +236,7 @@ impl Actor {
         let record = ConversationRecord { owner_name, last_turn: id, updated_at: now(), ..self.record.clone() };
         let writes = vec![Write::Turn(record.id.clone(), turn.clone()), receipt];
         self.save_as(record, writes).await.map_err(|_| Refused::storage())?;
+        self.context.lists.changed(&self.record.owner);
         self.log.send_modify(|log| {
             log.add_turn(turn);
             log.trim(self.saver.position());
@@ -266,6 +270,7 @@ impl Actor {
         writes.extend([Write::ClearTurns(record.id.clone()), Write::Leftover(leftover.clone())]);
         self.save_as(record, writes).await.map_err(|_| Refused::storage())?;
 
+        self.context.lists.changed(&self.record.owner);
         self.log.send_replace(Log::new(Page { turns: Vec::new(), more: false }));
         self.saver = Saver::new(self.context.store.clone(), &self.log.borrow(), self.record.clone());
         let tokens = std::mem::take(&mut self.answer).tokens;

@@ -9,10 +9,12 @@ mod card;
 mod commands;
 mod desk;
 mod edits;
+pub mod export;
 mod feed;
 mod fold;
 mod forms;
 pub mod leftovers;
+mod lists;
 mod log;
 mod recap;
 mod saver;
@@ -21,6 +23,7 @@ mod turn;
 
 pub use desk::{Desk, DeskWatch};
 pub use feed::Feed;
+pub use lists::Lists;
 
 use crate::{
     agent::Agent,
@@ -53,6 +56,7 @@ pub struct Context {
     pub workspaces: Workspaces,
     pub limits: Limits,
     pub desk: Desk,
+    pub lists: Lists,
     pub shutdown: CancellationToken,
     pub actors: TaskTracker,
 }
@@ -120,6 +124,13 @@ impl Conversation {
     pub async fn fill(&self, form: (TurnId, PartId), values: Option<Vec<Vec<String>>>) -> Result<(), Refused> {
         let (done, result) = oneshot::channel();
         let _ = self.commands.send(Command::Fill { form, values, done }).await;
+        result.await.unwrap_or_else(|_| Err(Refused::storage()))
+    }
+
+    /// Empties it as `/clear` does, even during a turn.
+    pub async fn delete(&self) -> Result<(), Refused> {
+        let (done, result) = oneshot::channel();
+        let _ = self.commands.send(Command::Delete(done)).await;
         result.await.unwrap_or_else(|_| Err(Refused::storage()))
     }
 

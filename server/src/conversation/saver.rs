@@ -77,6 +77,7 @@ impl Saver {
                             if matches!(whole, PartRecord::Text(_)) {
                                 mark.texts.remove(&(turn, part));
                                 writes.push(Write::DropBatches(id(), turn, part));
+                                writes.extend(held.state.is_ended().then(|| Write::Reindex(id(), turn)));
                             }
                             (0, whole.clone())
                         }

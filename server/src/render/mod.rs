@@ -8,7 +8,10 @@ mod html;
 mod links;
 #[cfg(test)]
 mod tests;
+mod text;
 mod unfinished;
+
+pub use text::{plain, portable};
 
 use html::Writer;
 use pulldown_cmark::{Event, Options, Parser};

@@ -1,13 +1,17 @@
 //! The SQLite database. All SQL lives in this module.
 
 mod audit;
+mod history;
+mod index;
 mod read;
 mod records;
 #[cfg(test)]
 mod released;
+mod words;
 mod write;
 
 pub use audit::{AuditEntry, AuditExport, parse_time};
+pub use history::{Bookmark, one_line};
 pub use read::Page;
 pub use records::*;
 pub use write::{PartWrite, Write};

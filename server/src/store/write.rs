@@ -1,12 +1,15 @@
 //! The one writer. Jobs that arrive together share a transaction, and so one wait for the disk.
 
-use super::{AuditEntry, ConversationRecord, Leftover, Owner, PartRecord, TurnRecord};
+use super::{AuditEntry, ConversationRecord, Leftover, Owner, PartRecord, TurnRecord, history, index};
 use anyhow::Result;
 use chat_bridge_protocol::{ConversationId, PartId, TurnId, TurnState};
 use serde_json::to_string as json;
 use sqlx::{QueryBuilder, SqliteConnection, SqlitePool, query};
 use std::borrow::Cow;
-use tokio::sync::{mpsc, oneshot};
+use tokio::{
+    sync::{mpsc, oneshot},
+    time::{Instant, sleep_until},
+};
 
 /// Keeps a statement well below SQLite's limit on parameters.
 const ROWS_PER_INSERT: usize = 500;
@@ -19,6 +22,9 @@ pub enum Write {
     Part(PartWrite),
     /// Drops the batches of a streamed text, which is being written again as one row.
     DropBatches(ConversationId, TurnId, PartId),
+    /// The text of an ended turn has changed.
+    Reindex(ConversationId, TurnId),
+    Title(ConversationId, String),
     Receipt(ConversationId, String),
     ClearTurns(ConversationId),
     Leftover(Leftover),
@@ -50,7 +56,21 @@ pub(super) struct Job {
 
 pub(super) async fn run(pool: SqlitePool, mut queue: mpsc::Receiver<Job>) {
     let mut jobs = Vec::new();
-    while queue.recv_many(&mut jobs, queue.max_capacity()).await > 0 {
+    // The last run may have left turns to index.
+    let mut index_at = Some(Instant::now());
+    loop {
+        tokio::select! {
+            count = queue.recv_many(&mut jobs, super::WRITE_QUEUE) => if count == 0 { return },
+            () = sleep_until(index_at.unwrap_or_else(Instant::now)), if index_at.is_some() => {
+                // What fails is tried again when the next turn ends.
+                let round = index::round(&pool).await.inspect_err(|error| tracing::error!("STORAGE_FAILED: {error:#}"));
+                index_at = round.unwrap_or(false).then(Instant::now);
+            }
+        }
+        let ends_turn = |write: &Write| matches!(write, Write::State(.., TurnState::Ended(_)) | Write::Reindex(..));
+        if jobs.iter().flat_map(|job| &job.writes).any(ends_turn) {
+            index_at.get_or_insert_with(|| Instant::now() + index::DELAY);
+        }
         let together = jobs.len() > 1 && commit(&pool, &jobs).await.is_ok();
         for job in jobs.drain(..) {
             // One job's failure must not become that of the others.
@@ -119,12 +139,17 @@ async fn execute(db: &mut SqliteConnection, write: &Write) -> Result<()> {
                 .bind(turn.0)
                 .bind(part.0)
         }
+        Write::Reindex(conversation, turn) => return index::mark(db, conversation, *turn, false).await,
+        Write::Title(conversation, title) => return history::rename(db, conversation, title).await,
         Write::Receipt(conversation, message_id) => {
             query("INSERT INTO receipts (conversation, message_id) VALUES ($1, $2)")
                 .bind(&conversation.0)
                 .bind(message_id)
         }
-        Write::ClearTurns(conversation) => query("DELETE FROM turns WHERE conversation = $1").bind(&conversation.0),
+        Write::ClearTurns(conversation) => {
+            history::drop_title(db, conversation).await?;
+            query("DELETE FROM turns WHERE conversation = $1").bind(&conversation.0)
+        }
         Write::Leftover(leftover) => {
             query("INSERT INTO leftovers (id, body) VALUES ($1, $2)").bind(&leftover.id).bind(json(leftover)?)
         }
@@ -143,6 +168,9 @@ async fn execute(db: &mut SqliteConnection, write: &Write) -> Result<()> {
     };
     statement.execute(&mut *db).await?;
     if let Write::Turn(conversation, turn) = write {
+        if !turn.local {
+            history::name_after(db, conversation, &turn.text).await?;
+        }
         for (part, content) in (0..).map(PartId).zip(turn.parts.iter().cloned()) {
             insert_parts(db, &[&PartWrite { conversation: conversation.clone(), turn: turn.id, part, at: 0, content }])
                 .await?;

@@ -5,6 +5,7 @@ mod assets;
 mod audit;
 mod denial;
 mod guard;
+mod history;
 mod identity;
 mod listener;
 mod login;

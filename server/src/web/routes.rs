@@ -1,6 +1,6 @@
 //! Which path leads where, and the small endpoints.
 
-use super::{App, audit, guard, identity, pages, socket};
+use super::{App, audit, guard, history, identity, pages, socket};
 use crate::agent::Health;
 use axum::{
     Json, Router,
@@ -8,7 +8,7 @@ use axum::{
     http::StatusCode,
     middleware::from_fn_with_state,
     response::{IntoResponse, Redirect},
-    routing::{get, post},
+    routing::{get, patch, post},
 };
 use serde_json::json;
 use std::sync::Arc;
@@ -17,6 +17,9 @@ pub fn router(app: Arc<App>) -> Router {
     let routes = Router::new()
         .route("/ws", get(socket::upgrade))
         .route("/api/session", post(identity::welcome))
+        .route("/api/conversations", get(history::list))
+        .route("/api/conversations/{conversation}", patch(history::rename).delete(history::delete))
+        .route("/api/conversations/{conversation}/export", get(history::export))
         .route("/api/audit", get(audit::export))
         .route_layer(from_fn_with_state(app.clone(), guard::own_origin))
         .route("/health", get(health))

@@ -47,7 +47,7 @@ pub async fn upgrade(
         .read_buffer_size(1024)
         .write_buffer_size(0)
         .on_upgrade(|socket| async move {
-            let _ = Client { app, visit, socket, feed: None, desk: None }.run().await;
+            let _ = Client { app, visit, socket, feed: None, list: None, desk: None }.run().await;
             drop(seat);
         }))
 }
@@ -60,6 +60,8 @@ struct Client {
     visit: Visit,
     socket: WebSocket,
     feed: Option<Box<Feed>>,
+    /// Changes to the person's list of conversations, if the client asked for them.
+    list: Option<tokio::sync::watch::Receiver<()>>,
     /// For an admin who decides approvals.
     desk: Option<DeskWatch>,
 }
@@ -76,6 +78,7 @@ impl Client {
                     Box::pin(self.receive(message.ok_or(Closed)?)).await?;
                 }
                 Some(()) = async { self.feed.as_mut()?.ready().await; Some(()) } => self.deliver().await?,
+                Some(()) = async { self.list.as_mut()?.changed().await.ok() } => self.send(&ServerFrame::History).await?,
                 Some(waiting) = async { self.desk.as_mut()?.next().await } => {
                     self.send(&ServerFrame::Approvals { waiting }).await?;
                 }
@@ -191,6 +194,10 @@ impl Client {
                     Ok(()) => Ok(()),
                     Err(refused) => self.refuse(refused, None).await,
                 }
+            }
+            ClientFrame::WatchHistory => {
+                self.list = Some(self.app.registry.context.lists.watch(&self.visit.person.owner));
+                Ok(())
             }
             ClientFrame::Older { before } => match &mut self.feed {
                 Some(feed) => match feed.older(before).await {

@@ -10,6 +10,7 @@ mod failures;
 mod faults;
 mod frames;
 mod guide;
+mod history;
 mod http;
 mod limits;
 mod login;

@@ -3,7 +3,6 @@
 use chat_bridge_tests::{
     Setup,
     browser::{Device, ENTER, SHIFT},
-    eventually,
     scene::{BUBBLE, Scene},
     script,
 };
@@ -57,22 +56,24 @@ async fn a_waiting_message_can_be_withdrawn_and_an_answer_stopped() {
 }
 
 #[tokio::test]
-async fn new_chat_stops_the_answer_and_starts_afresh() {
+async fn new_chat_starts_afresh_while_the_answer_goes_on() {
     let scene = Scene::scripted().await;
     let agent = &scene.bridge.agent;
-    agent.on("Long", script().say("So far").wait("never"));
+    agent.on("Long", script().say("So far").wait("rest").say(" and the rest"));
     let browser = scene.full_page().await;
     browser.sends("Long").await;
     browser.sees("So far").await;
     browser.clicks("[aria-label='New chat']").await;
     browser.element(".welcome").await;
-    eventually("the agent to be stopped", || !agent.calls("session/cancel").is_empty()).await;
+    agent.release("rest");
 
     browser.reloads().await;
     browser.element(".welcome").await;
     browser.asks("Fresh").await;
     assert_eq!(browser.texts(".question").await, ["Fresh"]);
     assert_ne!(agent.prompt("Long").await.session, agent.prompt("Fresh").await.session);
+    browser.clicks(".history a[title=Long]").await;
+    browser.sees("So far and the rest").await;
 }
 
 #[tokio::test]

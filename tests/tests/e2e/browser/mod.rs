@@ -6,6 +6,7 @@ mod approvals;
 mod composer;
 mod connection;
 mod delivery;
+mod history;
 mod host_page;
 mod limits;
 mod login;

@@ -1,0 +1,43 @@
+//! Groups conversations by the person's own calendar.
+
+use crate::strings::history as words;
+use chat_bridge_protocol::Summary;
+use js_sys::{Date, Object, Reflect};
+use leptos::prelude::document;
+
+const DAY_MS: f64 = 86_400_000.0;
+
+/// `conversations` are in order of time. Each group comes with its heading.
+pub fn group<'a>(conversations: impl Iterator<Item = &'a Summary>) -> Vec<(String, Vec<Summary>)> {
+    let today = day(&Date::new_0());
+    let mut groups: Vec<(String, Vec<Summary>)> = Vec::new();
+    for summary in conversations {
+        let date = Date::new(&(summary.updated_at as f64).into());
+        let heading = match today - day(&date) {
+            ..=0 => words::TODAY.into(),
+            1 => words::YESTERDAY.into(),
+            2..=7 => words::WEEK.into(),
+            8..=30 => words::MONTH.into(),
+            _ => month(&date),
+        };
+        match groups.last_mut().filter(|group| group.0 == heading) {
+            Some(group) => group.1.push(summary.clone()),
+            None => groups.push((heading, vec![summary.clone()])),
+        }
+    }
+    groups
+}
+
+/// Days since 1970 in local time.
+fn day(date: &Date) -> i32 {
+    ((date.get_time() - date.get_timezone_offset() * 60_000.0) / DAY_MS) as i32
+}
+
+fn month(date: &Date) -> String {
+    let options = Object::new();
+    for (field, style) in [("month", "long"), ("year", "numeric")] {
+        let _ = Reflect::set(&options, &field.into(), &style.into());
+    }
+    let language = document().document_element().and_then(|root| root.get_attribute("lang"));
+    date.to_locale_date_string(language.as_deref().unwrap_or("en"), &options).into()
+}

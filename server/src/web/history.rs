@@ -1,0 +1,98 @@
+//! `/api/conversations`: list, search, rename, delete and export one's own.
+
+use super::{App, denial::Denied, identity};
+use crate::{
+    conversation::export,
+    limits::Claim,
+    refused::Refused,
+    registry::Wanted,
+    store::{Bookmark, Owner, Write, one_line},
+};
+use axum::{
+    Json,
+    extract::{Path, Query, State, rejection::JsonRejection},
+    http::{HeaderMap, StatusCode, header},
+    response::IntoResponse,
+};
+use chat_bridge_protocol::{ConversationId, QUERY_CHARS, Refusal, Rename, TITLE_CHARS};
+use serde::Deserialize;
+use std::sync::Arc;
+
+#[derive(Deserialize)]
+pub struct Wish {
+    #[serde(default)]
+    q: String,
+    after: Option<String>,
+}
+
+pub async fn list(
+    State(app): State<Arc<App>>,
+    Query(Wish { q, after }): Query<Wish>,
+    request: HeaderMap,
+) -> Result<impl IntoResponse, Denied> {
+    let owner = identity::identify(&app, &request).await?.person.owner;
+    let after = after.as_deref().map_or(Some(Bookmark::START), Bookmark::parse);
+    let after = after.ok_or_else(|| bad("`after` must be the `next` of an earlier page.".into()))?;
+    if q.chars().count() > QUERY_CHARS {
+        return Err(bad(format!("A search has at most {QUERY_CHARS} characters.")));
+    }
+    let store = &app.registry.context.store;
+    let listing =
+        if q.trim().is_empty() { store.list(&owner, after).await? } else { store.search(&owner, &q, after).await? };
+    Ok(([(header::CACHE_CONTROL, "no-store")], Json(listing)))
+}
+
+pub async fn rename(
+    State(app): State<Arc<App>>,
+    Path(id): Path<ConversationId>,
+    request: HeaderMap,
+    body: Result<Json<Rename>, JsonRejection>,
+) -> Result<StatusCode, Denied> {
+    let (owner, _) = listed(&app, &request, &id).await?;
+    let title = one_line(&body.map_err(|rejection| bad(rejection.body_text()))?.title);
+    if !(1..=TITLE_CHARS).contains(&title.chars().count()) {
+        return Err(bad(format!("A title has 1 to {TITLE_CHARS} characters.")));
+    }
+    let context = &app.registry.context;
+    context.limits.room.claim(&owner, Claim::Bytes(title.len())).await?;
+    context.store.write(vec![Write::Title(id, title)]).await?;
+    context.lists.changed(&owner);
+    Ok(StatusCode::NO_CONTENT)
+}
+
+pub async fn delete(
+    State(app): State<Arc<App>>,
+    Path(id): Path<ConversationId>,
+    request: HeaderMap,
+) -> Result<StatusCode, Denied> {
+    let (owner, _) = listed(&app, &request, &id).await?;
+    app.registry.delete(&owner, id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+pub async fn export(
+    State(app): State<Arc<App>>,
+    Path(id): Path<ConversationId>,
+    request: HeaderMap,
+) -> Result<impl IntoResponse, Denied> {
+    let (owner, title) = listed(&app, &request, &id).await?;
+    let conversation = app.registry.open(&owner, Wanted::Named(id)).await?;
+    let headers = [
+        (header::CONTENT_TYPE, "text/markdown; charset=utf-8"),
+        (header::CONTENT_DISPOSITION, "attachment; filename=\"conversation.md\""),
+        (header::CACHE_CONTROL, "no-store"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ];
+    Ok((headers, export::markdown(conversation, title).await?))
+}
+
+/// Who asks and the conversation's title, if it is in their list.
+async fn listed(app: &App, request: &HeaderMap, id: &ConversationId) -> Result<(Owner, String), Denied> {
+    let owner = identity::identify(app, request).await?.person.owner;
+    let title = app.registry.context.store.title(&owner, id).await?.ok_or_else(Refused::no_conversation)?;
+    Ok((owner, title))
+}
+
+fn bad(reason: String) -> Denied {
+    Refused::new(Refusal::BadFrame, reason).into()
+}
