@@ -1,6 +1,8 @@
 //! The chat, as it runs in the browser. Imports point one way: `views`, `state`, `connection`, the protocol.
 
+mod clipboard;
 mod connection;
+mod download;
 mod host;
 mod options;
 mod state;

@@ -22,7 +22,7 @@ use conversation::Context;
 use registry::Registry;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use std::{ffi::OsString, io::Write, path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
-use store::Store;
+use store::{Record, Store};
 use tokio::signal::unix::{SignalKind, signal};
 use workspace::Workspaces;
 
@@ -48,6 +48,12 @@ enum Command {
         #[arg(long, value_name = "TIME", value_parser = store::parse_time)]
         since: Option<i64>,
     },
+    /// Prints people's ratings of answers as JSON Lines
+    Feedback {
+        /// Starts at this date or RFC 3339 time
+        #[arg(long, value_name = "TIME", value_parser = store::parse_time)]
+        since: Option<i64>,
+    },
     #[command(hide = true)]
     Guide,
     #[command(hide = true)]
@@ -59,7 +65,8 @@ enum Command {
 async fn main() -> ExitCode {
     let cli = Cli::parse();
     let result = match cli.command {
-        Some(Command::Audit { since }) => print_audit(cli.config, since).await.map(|()| ExitCode::SUCCESS),
+        Some(Command::Audit { since }) => print(cli.config, Record::Audit, since).await,
+        Some(Command::Feedback { since }) => print(cli.config, Record::Feedback, since).await,
         Some(Command::Guide) => guide::run().await.map(|()| ExitCode::SUCCESS),
         Some(Command::Supervise { server, command }) => agent::supervisor::run(server, &command).await,
         None => serve(cli.config).await.map(|()| ExitCode::SUCCESS),
@@ -70,9 +77,9 @@ async fn main() -> ExitCode {
     })
 }
 
-async fn print_audit(config_file: Option<PathBuf>, since: Option<i64>) -> Result<()> {
+async fn print(config_file: Option<PathBuf>, record: Record, since: Option<i64>) -> Result<ExitCode> {
     let dir = Config::load(config_file.as_deref())?.data_dir;
-    let export = store::AuditExport::beside_server(&dir, since.unwrap_or(0)).await;
+    let export = store::Export::beside_server(&dir, record, since.unwrap_or(0)).await;
     let mut export = export.with_context(|| format!("cannot read the database in {} (dataDir)", dir.display()))?;
     while let Some(lines) = export.next().await? {
         match std::io::stdout().write_all(lines.as_bytes()) {
@@ -80,7 +87,7 @@ async fn print_audit(config_file: Option<PathBuf>, since: Option<i64>) -> Result
             written => written?,
         }
     }
-    Ok(())
+    Ok(ExitCode::SUCCESS)
 }
 
 async fn serve(config_file: Option<PathBuf>) -> Result<()> {

@@ -153,7 +153,12 @@ impl TestBridge {
 
     /// The audit record, as `chat-bridge audit` prints it.
     pub fn audit(&self, arguments: &[&str]) -> Vec<Value> {
-        let output = self.command(binary("chat-bridge")).arg("audit").args(arguments).output().unwrap();
+        self.export("audit", arguments)
+    }
+
+    /// The JSON Lines that a command prints.
+    pub fn export(&self, command: &str, arguments: &[&str]) -> Vec<Value> {
+        let output = self.command(binary("chat-bridge")).arg(command).args(arguments).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }

@@ -97,6 +97,7 @@ impl Browser {
         args.extend(geteuid().is_root().then(|| "--no-sandbox".into()));
 
         let mut options = json!({"args": args, "prefs": {"profile.cookie_controls_mode": 1}});
+        options["prefs"]["download.default_directory"] = json!(driver.scratch.path());
         match device {
             Device::Desktop => {}
             Device::Phone => options["mobileEmulation"] = json!({"deviceMetrics": {"width": 390, "height": 760}}),
@@ -113,7 +114,10 @@ impl Browser {
         self.client.goto(url).await.unwrap();
     }
 
-    pub async fn shot(&self, name: &str) { self.settles().await; let _ = fs::write(format!("/tmp/ui2-{name}.png"), self.client.screenshot().await.unwrap()); } // SHOT
+    pub async fn shot(&self, name: &str) {
+        self.settles().await;
+        let _ = fs::write(format!("/tmp/ui2-{name}.png"), self.client.screenshot().await.unwrap());
+    } // SHOT
     pub async fn reloads(&self) {
         self.client.refresh().await.unwrap();
     }
@@ -224,6 +228,12 @@ impl Browser {
     pub async fn saved(&self, name: &str) -> String {
         let read = async || fs::read_to_string(crate::files::named(self._driver.scratch.path(), name).first()?).ok();
         found(name, read).await
+    }
+
+    /// Waits for a download, and gives its bytes.
+    pub async fn downloaded(&self, name: &str) -> Vec<u8> {
+        let path = self._driver.scratch.path().join(name);
+        found(name, async || fs::read(&path).ok().filter(|bytes| !bytes.is_empty())).await
     }
 
     /// Lets the page draw twice, after which it has seen every scroll and resize.

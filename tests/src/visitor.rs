@@ -255,6 +255,7 @@ impl Visitor {
             }
             ServerFrame::Ack { id } => self.acks.push(id.clone()),
             ServerFrame::History => {}
+            ServerFrame::Rated { .. } => {}
             ServerFrame::Error { .. } | ServerFrame::Approvals { .. } | ServerFrame::Ping => {}
         }
         Some(frame)

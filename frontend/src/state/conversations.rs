@@ -89,12 +89,17 @@ impl Conversations {
     /// Adds pages to `held`, or starts anew, until there are `at_least` conversations.
     fn fetch(self, held: Option<Listing>, at_least: usize) {
         let round = self.next_round();
-        let first = format!("{PATH}?q={}", js_sys::encode_uri_component(&self.query.read_untracked()).as_string().unwrap_or_default());
-        let (mut all, mut next): (Vec<Summary>, _) = held.map(|held| (held.conversations, held.next)).unwrap_or_default();
+        let first = format!(
+            "{PATH}?q={}",
+            js_sys::encode_uri_component(&self.query.read_untracked()).as_string().unwrap_or_default()
+        );
+        let (mut all, mut next): (Vec<Summary>, _) =
+            held.map(|held| (held.conversations, held.next)).unwrap_or_default();
         spawn_local(async move {
             loop {
                 let path = next.as_ref().map_or_else(|| first.clone(), |after| format!("{first}&after={after}"));
-                let page = self.call("GET", &path, None).await.and_then(|body| serde_json::from_str::<Listing>(&body).ok());
+                let page =
+                    self.call("GET", &path, None).await.and_then(|body| serde_json::from_str::<Listing>(&body).ok());
                 if self.round.get_value() != round {
                     return;
                 }

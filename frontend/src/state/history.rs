@@ -61,6 +61,13 @@ impl History {
         self.folded.read_value().transcript.turn(turn).is_some_and(|turn| turn.state.is_ended())
     }
 
+    /// All the text of an answer, unless it has none.
+    pub fn html_of(self, turn: TurnId) -> Option<String> {
+        let folded = self.folded.read_value();
+        let texts = folded.transcript.turn(turn)?.parts.iter().map(|(part, _)| folded.html(turn, *part));
+        Some(texts.collect::<String>()).filter(|html| !html.is_empty())
+    }
+
     /// Lends out the HTML of a text part.
     pub fn with_html(self, turn: TurnId, part: PartId, read: impl FnOnce(&str)) {
         read(self.folded.read_value().html(turn, part));

@@ -1,6 +1,8 @@
 //! Arranges a turn's parts as the tool mode asks, with a signal for each thing that can change by itself.
 
-use chat_bridge_protocol :: { Form , Approval , Notice , Part , PartId , PlanStep , Tool , ToolMode , ToolState , Turn , TurnId , TurnState , Welcome } ; 
+use chat_bridge_protocol::{
+    Approval, Form, Notice, Part, PartId, PlanStep, Tool, ToolMode, ToolState, Turn, TurnId, TurnState, Welcome,
+};
 use leptos::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
 

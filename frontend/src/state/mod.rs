@@ -1,8 +1,8 @@
 //! Everything that the chat knows, and everything that the person can do to it.
 
 mod approvals;
-mod drafts;
 pub mod conversations;
+mod drafts;
 mod history;
 pub mod layout;
 pub mod login;
@@ -15,7 +15,8 @@ use crate::{
     storage::Stored,
 };
 use chat_bridge_protocol::{
-    ApprovalState, ClientFrame, ConversationId, Event, Format, Part, Position, Refusal, ServerFrame, TurnId, Welcome,
+    ApprovalState, ClientFrame, ConversationId, Event, Feedback, Format, Part, Position, Refusal, ServerFrame, TurnId,
+    Welcome,
 };
 use history::History;
 use js_sys::Date;
@@ -42,6 +43,8 @@ pub struct Chat {
     /// Fires when the list of conversations may have changed.
     list_changed: Trigger,
     pub outbox: Outbox,
+    /// As the server has stored them.
+    pub ratings: RwSignal<Vec<Feedback>>,
     pub draft: RwSignal<String>,
     draft_for: StoredValue<Option<ConversationId>>,
     pub login: login::Login,
@@ -86,6 +89,7 @@ impl Chat {
             place: navigation::Place::default(),
             list_changed: Trigger::new(),
             outbox: Outbox::restore(),
+            ratings: RwSignal::default(),
             draft: RwSignal::default(),
             draft_for: StoredValue::new(conversation.clone()),
             login: login::Login::restore(),
@@ -140,6 +144,11 @@ impl Chat {
         }
     }
 
+    pub fn rate(self, feedback: Feedback) {
+        self.refusal.set(None);
+        self.send(&ClientFrame::Rate(feedback));
+    }
+
     pub fn fill_form(self, (turn, part): (TurnId, chat_bridge_protocol::PartId), values: Option<Vec<Vec<String>>>) {
         self.refusal.set(None);
         self.send(&ClientFrame::Fill { turn, part, values });
@@ -183,6 +192,10 @@ impl Chat {
             Report::Frame(ServerFrame::Opened { conversation, now, .. }) => self.opened(conversation, now),
             Report::Frame(ServerFrame::History) => self.list_changed.notify(),
             Report::Frame(ServerFrame::Update { position, events }) => self.update(position, events),
+            Report::Frame(ServerFrame::Rated { ratings }) => self.ratings.update(|held| {
+                held.retain(|old| ratings.iter().all(|new| new.turn != old.turn));
+                held.extend(ratings);
+            }),
             Report::Frame(ServerFrame::Ack { id }) => drop(self.outbox.take(&id)),
             Report::Frame(ServerFrame::Error { code, id: Some(id), retry_after, .. }) => {
                 self.note_wait(code, retry_after);
@@ -230,6 +243,9 @@ impl Chat {
     }
 
     fn update(self, position: Position, events: Vec<Event>) {
+        if matches!(events.first(), Some(Event::Reset)) {
+            self.ratings.set(Vec::new());
+        }
         let mut awaited = self.history.unfinished.get();
         for event in &events {
             match event {

@@ -8,6 +8,8 @@ pub mod login;
 
 pub mod history;
 
+pub mod answer;
+
 use chat_bridge_protocol::{FailureCode, Notice, Outcome, Refusal, ToolKind, ToolState, TurnState};
 
 pub const TITLE: &str = "Assistant";
@@ -86,7 +88,9 @@ pub fn refusal(refusal: Refusal) -> &'static str {
         Refusal::StorageFailed => "The chat could not save or load your messages. Try again in a moment.",
         Refusal::TooManyMessages => "You have sent as many messages as are allowed in a minute.",
         Refusal::OutOfTokens => "You have used up today's allowance.",
-        Refusal::TooManySockets => "Too many chats are open. Close some of yours, or wait: this one connects by itself.",
+        Refusal::TooManySockets => {
+            "Too many chats are open. Close some of yours, or wait: this one connects by itself."
+        }
         Refusal::NoRoom => "The chat has run out of room for visitors. Please tell your administrator.",
         Refusal::NoSuchApproval => "That request had been settled already.",
         Refusal::NotAllowed => "Only an administrator may do that.",

@@ -13,6 +13,7 @@ pub fn log(chat: Chat, greeting: Option<String>) -> impl IntoView {
     let scroll = Scroll::new();
     let viewport = NodeRef::<Div>::new();
     viewport.on_load(move |viewport| scroll.watch(viewport.into()));
+    scroll.hold_for_selection(move || chat.is_busy());
     Effect::watch(move || chat.acted.track(), move |_, _, _| scroll.go_to_end(), false);
     Effect::watch(move || scroll.near_start.track(), move |_, _, _| chat.load_older(), false);
     let is_empty = Memo::new(move |_| chat.loaded.get() && chat.is_empty());

@@ -3,12 +3,14 @@
 //! This is no general HTML parser. It relies on what the server promises: tags are balanced, void tags end in `/>`,
 //! attribute values are in double quotes, and `<`, `>`, `"` and `&` are escaped everywhere else.
 
+use super::{blocks, selection::Held};
 use leptos::prelude::document;
 use wasm_bindgen::JsValue;
 use web_sys::{Element, Text};
 
 /// `&amp;` comes last, or `&amp;lt;` would be decoded twice.
 const ENTITIES: [(&str, &str); 4] = [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&amp;", "&")];
+const MATHML: &str = "http://www.w3.org/1998/Math/MathML";
 const LONGEST_ENTITY: usize = "&quot;".len();
 
 pub struct Markup {
@@ -40,6 +42,9 @@ impl Markup {
     /// Draws `html`, whose first `keep` bytes are as at the last call. Nodes that come from those stay in place.
     pub fn patch(&mut self, html: &str, keep: usize) -> Result<(), JsValue> {
         let keep = html.floor_char_boundary(keep);
+        // The token before the cut may be text that goes on.
+        let first = self.tokens.partition_point(|token| token.end <= keep).saturating_sub(1);
+        let selection = Held::within(self.texts_from(first));
         self.undo_after(keep);
         self.continue_text(html, keep)?;
         let mut start = self.tokens.last().map_or(0, |token| token.end);
@@ -56,7 +61,17 @@ impl Markup {
             self.tokens.push(Token { start, end, kind });
             start = end;
         }
+        if let Some(selection) = selection {
+            selection.restore(self.texts_from(first));
+        }
         Ok(())
+    }
+
+    fn texts_from(&self, first: usize) -> impl Iterator<Item = &Text> + Clone {
+        self.tokens[first..].iter().filter_map(|token| match &token.kind {
+            Kind::Text(text) => Some(text),
+            _ => None,
+        })
     }
 
     /// Takes back every token that reaches past `keep`, except text that begins before it.
@@ -96,7 +111,10 @@ impl Markup {
             return Ok(Kind::Close(self.open.pop()));
         }
         let (name, mut attributes) = tag.split_at(tag.find([' ', '/']).unwrap_or(tag.len()));
-        let element = document().create_element(name)?;
+        let is_maths =
+            name == "math" || name.starts_with('m') && self.parent().namespace_uri().is_some_and(|it| it == MATHML);
+        let element =
+            if is_maths { document().create_element_ns(Some(MATHML), name) } else { document().create_element(name) }?;
         loop {
             attributes = attributes.trim_start_matches([' ', '/']);
             let (name, rest) = attributes.split_at(attributes.find([' ', '=', '/']).unwrap_or(attributes.len()));
@@ -104,8 +122,15 @@ impl Markup {
                 break;
             }
             let (value, rest) = rest.strip_prefix("=\"").and_then(|rest| rest.split_once('"')).unwrap_or(("", rest));
-            element.set_attribute(name, &decode(value))?;
+            match name {
+                // Formulas are laid out with styles, which the page's policy allows only as a property.
+                "style" => drop(js_sys::Reflect::set(&element, &name.into(), &decode(value).as_ref().into())?),
+                _ => element.set_attribute(name, &decode(value))?,
+            }
             attributes = rest;
+        }
+        if name == "div" {
+            blocks::add_buttons(&element)?;
         }
         self.parent().append_child(&element)?;
         if tag.ends_with('/') {

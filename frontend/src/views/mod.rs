@@ -1,7 +1,9 @@
 //! The interface. One layout serves the bubble, the inline chat and the full page.
 
+mod actions;
 mod activity;
 mod approvals;
+mod blocks;
 mod composer;
 mod diff;
 mod form;
@@ -9,7 +11,10 @@ mod icons;
 mod log;
 mod login;
 mod markup;
+mod plain;
 mod scroll;
+mod selection;
+mod sheet;
 mod sidebar;
 mod tools;
 mod turn;

@@ -46,6 +46,19 @@ impl Scroll {
         self.settle();
     }
 
+    /// Lets go of the end when the reader selects something, or the words would move away under the pointer.
+    pub fn hold_for_selection(self, is_growing: impl Fn() -> bool + 'static) {
+        let on_change = Closure::<dyn Fn()>::new(move || {
+            let anchor = super::selection::current().and_then(|selection| selection.anchor_node());
+            let is_inside = self.tracked.read_value().as_ref().is_some_and(|it| it.viewport.contains(anchor.as_ref()));
+            if is_inside && untrack(&is_growing) {
+                self.follows.set(false);
+            }
+        });
+        let _ =
+            document().add_event_listener_with_callback("selectionchange", on_change.into_js_value().unchecked_ref());
+    }
+
     pub fn on_scroll(self) {
         let Some(Tracked { viewport, top, .. }) = &mut *self.tracked.write_value() else { return };
         let before = std::mem::replace(top, viewport.scroll_top());

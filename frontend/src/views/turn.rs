@@ -1,7 +1,9 @@
 //! One turn: the question, the parts of the answer, and how it stands or ended.
 
 use super::{
-    Focus, code_in_small_print,
+    Focus,
+    actions::actions,
+    blocks, code_in_small_print,
     icons::{self, icon},
     markup::Markup,
     tools,
@@ -83,7 +85,7 @@ fn text(chat: Chat, turn: TurnId, part: PartId, unchanged: ArcRwSignal<usize>) -
         });
         Some(markup)
     });
-    view! { <div class="text" node_ref=element></div> }.into_any()
+    view! { <div class="text" on:click=blocks::on_click node_ref=element></div> }.into_any()
 }
 
 fn waiting(chat: Chat, turn: TurnId, state: TurnState, activity: RwSignal<Activity>) -> AnyView {
@@ -115,9 +117,10 @@ fn waiting(chat: Chat, turn: TurnId, state: TurnState, activity: RwSignal<Activi
 }
 
 fn ending(chat: Chat, turn: TurnId, outcome: Outcome, asked: String) -> AnyView {
-    let Some(words) = strings::outcome(outcome) else { return ().into_any() };
+    let Some(words) = strings::outcome(outcome) else { return actions(chat, turn, Some(asked)) };
     if matches!(outcome, Outcome::Stopped | Outcome::Cut | Outcome::Declined) {
-        return view! { <p class="notice ending">{icon(icons::INFO)} {words}</p> }.into_any();
+        return view! { <p class="notice ending">{icon(icons::INFO)} {words}</p> {actions(chat, turn, Some(asked))} }
+            .into_any();
     }
     let code = match outcome {
         Outcome::Failed(code) => Some(code_in_small_print(code)),
@@ -136,6 +139,7 @@ fn ending(chat: Chat, turn: TurnId, outcome: Outcome, asked: String) -> AnyView 
             <p>{words} {code}</p>
             <button type="button" hidden=move || !is_last() on:click=retry>{icon(icons::AGAIN)} {strings::RETRY}</button>
         </div>
+        {actions(chat, turn, None)}
     }
     .into_any()
 }

@@ -1,6 +1,6 @@
 //! The JSON text frames of `/ws`, and the body of `/api/session`.
 
-use crate::{ApprovalId, Decision, Event, TurnId, WaitingApproval};
+use crate::{ApprovalId, Decision, Event, Feedback, TurnId, WaitingApproval};
 use serde::{Deserialize, Serialize};
 
 /// The WebSocket subprotocol. A client without a cookie offers its visitor token as a second one.
@@ -73,6 +73,8 @@ pub enum ClientFrame {
     },
     /// Asks for [`ServerFrame::History`], at once and from then on.
     WatchHistory,
+    /// Rates an answer that has ended, replacing any earlier rating. `rated` answers.
+    Rate(Feedback),
     /// Asks for the page of turns that precede `before`.
     Older { before: TurnId },
     /// Settles an approval that this person may decide. The first decision counts.
@@ -98,6 +100,8 @@ pub enum ServerFrame {
     Ack { id: String },
     /// The list at `/api/conversations` may have changed.
     History,
+    /// Ratings as they are stored: the one just given, or all of a conversation that was just opened, if it has any.
+    Rated { ratings: Vec<Feedback> },
     /// A frame was refused and had no effect.
     Error {
         code: Refusal,

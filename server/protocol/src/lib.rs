@@ -4,6 +4,7 @@
 
 mod activity;
 mod approval;
+mod feedback;
 mod frames;
 mod history;
 mod transcript;
@@ -11,6 +12,7 @@ mod turn;
 
 pub use activity::*;
 pub use approval::*;
+pub use feedback::*;
 pub use frames::*;
 pub use history::*;
 pub use transcript::*;

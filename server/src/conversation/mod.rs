@@ -11,6 +11,7 @@ mod desk;
 mod edits;
 pub mod export;
 mod feed;
+mod feedback;
 mod fold;
 mod forms;
 pub mod leftovers;

@@ -109,6 +109,8 @@ fn offset_before((event, range): &Spanned, open: &[Open], text: &str) -> Option<
     let parent = open.last();
     match event {
         Event::End(_) | Event::TaskListMarker(_) | Event::Start(Tag::TableHead | Tag::TableCell) => None,
+        // What stands before it on its line tells a formula from a price.
+        Event::DisplayMath(_) => None,
         _ if starts_block(event) => {
             let line = line_start(text, range.start);
             parent.is_none_or(|parent| parent.start < line).then_some(line)

@@ -1,13 +1,14 @@
 //! Writes Markdown events as HTML. Every tag comes from here, and all text goes through `escape`.
 
-use super::links;
+use super::{code::Listing, links, maths};
+use math_core::MathDisplay;
 use pulldown_cmark::{Alignment, CodeBlockKind, Event, Tag, TagEnd};
 use std::mem::take;
 
 /// Quotes, lists and emphasis nested deeper than this lose their tags, since browsers give up on very deep trees.
 pub const MAX_DEPTH: usize = 64;
-/// Lines of code in one element. A browser lays out only the last such element as the code grows.
-const LINES_IN_GROUP: usize = 50;
+/// TeX that is converted in one text. Later formulas are shown as they were written.
+const MAX_TEX_BYTES: usize = 256 * 1024;
 
 /// Closes elements from its own stack, so that the HTML is well-formed whatever the events are.
 #[derive(Clone, Default)]
@@ -18,8 +19,13 @@ pub struct Writer {
     prose: String,
     /// Whether a line of a raw HTML block has ended. The break is written only if more follows.
     line_ended: bool,
-    /// The complete lines in the open group of a code block.
-    group: Option<usize>,
+    listing: Listing,
+    tex_bytes: usize,
+    /// Such a formula ends its line, so a break after it would add an empty one.
+    after_block_formula: bool,
+    /// The open list or quote has no text yet. `dir="auto"` passes over children that have a `dir`, so its first
+    /// block must have none.
+    needs_direction: bool,
     columns: Vec<Alignment>,
     column: usize,
     link: Option<Link>,
@@ -51,16 +57,19 @@ impl Writer {
             Event::Start(tag) => self.start(tag),
             Event::End(_) => self.close_to(self.open.len().saturating_sub(1)),
             Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => self.text(text),
-            Event::Code(code) => {
-                self.markup("<code>");
-                self.literal(code);
-                self.markup("</code>");
+            Event::Code(code) => self.code_span(r#"<code dir="auto">"#, code),
+            Event::SoftBreak | Event::HardBreak => {
+                self.flush();
+                if !take(&mut self.after_block_formula) {
+                    self.html += "<br/>";
+                }
             }
-            Event::SoftBreak | Event::HardBreak => self.markup("<br/>"),
             Event::Rule => self.markup("<hr/>"),
             Event::TaskListMarker(true) => self.markup(r#"<input type="checkbox" disabled="" checked=""/>"#),
             Event::TaskListMarker(false) => self.markup(r#"<input type="checkbox" disabled=""/>"#),
-            Event::InlineMath(text) | Event::DisplayMath(text) | Event::FootnoteReference(text) => self.text(text),
+            Event::InlineMath(source) => self.formula(source, MathDisplay::Inline),
+            Event::DisplayMath(source) => self.formula(source, MathDisplay::Block),
+            Event::FootnoteReference(text) => self.text(text),
         }
     }
 
@@ -80,9 +89,8 @@ impl Writer {
             if let Some(link) = self.link.take_if(|link| link.depth == self.open.len()) {
                 self.literal(&link.fallback);
             }
-            if self.group.take().is_some() {
-                self.html += "</span>";
-            }
+            self.listing.end_group(&mut self.html);
+            self.needs_direction &= !self.open.is_empty();
             self.line_ended = false;
             self.html += element.closing;
         }
@@ -90,11 +98,13 @@ impl Writer {
 
     fn start(&mut self, tag: &Tag) {
         self.flush();
+        let dir = if self.needs_direction { "" } else { r#" dir="auto""# };
+        self.needs_direction |= matches!(tag, Tag::BlockQuote(_) | Tag::List(_));
         let closing = match tag {
-            Tag::Paragraph | Tag::HtmlBlock => self.element(r#"<p dir="auto">"#, "</p>"),
+            Tag::Paragraph | Tag::HtmlBlock => self.element(&format!("<p{dir}>"), "</p>"),
             Tag::Heading { level, .. } => {
                 let closing = ["</h1>", "</h2>", "</h3>", "</h4>", "</h5>", "</h6>"][*level as usize - 1];
-                self.element(&format!(r#"<{level} dir="auto">"#), closing)
+                self.element(&format!("<{level}{dir}>"), closing)
             }
             Tag::CodeBlock(kind) => self.start_code(kind),
             Tag::Table(_) | Tag::TableHead | Tag::TableRow | Tag::TableCell => self.start_in_table(tag),
@@ -104,10 +114,10 @@ impl Writer {
             Tag::Item if self.open.last().is_some_and(|list| !list.closing.is_empty()) => self.element("<li>", "</li>"),
             Tag::Item if !self.html.ends_with('>') => self.element("<br/>", ""),
             _ if self.open.len() >= MAX_DEPTH => "",
-            Tag::BlockQuote(_) => self.element(r#"<blockquote dir="auto">"#, "</blockquote>"),
-            Tag::List(None) => self.element(r#"<ul dir="auto">"#, "</ul>"),
-            Tag::List(Some(1)) => self.element(r#"<ol dir="auto">"#, "</ol>"),
-            Tag::List(Some(first)) => self.element(&format!(r#"<ol dir="auto" start="{first}">"#), "</ol>"),
+            Tag::BlockQuote(_) => self.element(&format!("<blockquote{dir}>"), "</blockquote>"),
+            Tag::List(None) => self.element(&format!("<ul{dir}>"), "</ul>"),
+            Tag::List(Some(1)) => self.element(&format!("<ol{dir}>"), "</ol>"),
+            Tag::List(Some(first)) => self.element(&format!(r#"<ol{dir} start="{first}">"#), "</ol>"),
             Tag::Emphasis => self.element("<em>", "</em>"),
             Tag::Strong => self.element("<strong>", "</strong>"),
             Tag::Strikethrough => self.element("<del>", "</del>"),
@@ -118,24 +128,24 @@ impl Writer {
 
     fn start_code(&mut self, kind: &CodeBlockKind) -> &'static str {
         let info = if let CodeBlockKind::Fenced(info) = kind { info.as_ref() } else { "" };
-        match info.split(|c: char| !c.is_alphanumeric() && !"+#-_.".contains(c)).next().unwrap_or_default() {
-            "" => self.element("<pre><code>", "</code></pre>"),
-            language => self.element(&format!(r#"<pre><code class="language-{language}">"#), "</code></pre>"),
-        }
+        let language = info.split(|c: char| !c.is_alphanumeric() && !"+#-_.".contains(c)).next().unwrap_or_default();
+        self.listing.start(language);
+        let opening = format!(r#"<div class="code" dir="ltr" data-language="{language}"><pre tabindex="0"><code>"#);
+        self.element(&opening, "</code></pre></div>")
     }
 
     fn start_in_table(&mut self, tag: &Tag) -> &'static str {
-        const WITHOUT_BODY: &str = "</table></div>";
+        const WITHOUT_BODY: &str = "</table></div></div>";
         let column = take(&mut self.column);
         match tag {
             Tag::Table(columns) => {
                 self.columns.clone_from(columns);
-                self.element(r#"<div class="table"><table dir="auto">"#, WITHOUT_BODY)
+                self.element(r#"<div class="sheet" dir="auto"><div class="table" tabindex="0"><table>"#, WITHOUT_BODY)
             }
             Tag::TableHead => self.element("<thead><tr>", "</tr></thead>"),
             Tag::TableRow => {
                 if let Some(table) = self.open.last_mut().filter(|table| table.closing == WITHOUT_BODY) {
-                    table.closing = "</tbody></table></div>";
+                    table.closing = "</tbody></table></div></div>";
                     self.html += "<tbody>";
                 }
                 self.element("<tr>", "</tr>")
@@ -174,7 +184,7 @@ impl Writer {
 
     fn text(&mut self, text: &str) {
         if self.is_in(TagEnd::CodeBlock) {
-            text.split_inclusive('\n').for_each(|line| self.code_line(line));
+            self.listing.write(&mut self.html, text);
         } else if self.is_in(TagEnd::HtmlBlock) {
             for line in text.split_inclusive('\n') {
                 if take(&mut self.line_ended) {
@@ -188,16 +198,26 @@ impl Writer {
         }
     }
 
-    fn code_line(&mut self, line: &str) {
-        if self.group.is_none() {
-            self.html += r#"<span class="lines">"#;
-        }
-        self.literal(line);
-        let lines = self.group.unwrap_or(0) + usize::from(line.ends_with('\n'));
-        self.group = (lines < LINES_IN_GROUP).then_some(lines);
-        if self.group.is_none() {
-            self.html += "</span>";
-        }
+    /// `source` includes the marks, which are two bytes each.
+    fn formula(&mut self, source: &str, display: MathDisplay) {
+        self.tex_bytes += source.len();
+        let tex = source[2..source.len() - 2].trim();
+        let Some(mathml) = (self.tex_bytes <= MAX_TEX_BYTES).then(|| maths::mathml(tex, display)).flatten() else {
+            return self.code_span(r#"<code class="tex" dir="ltr">"#, source);
+        };
+        self.markup(match display {
+            MathDisplay::Block => r#"<span class="formula block" dir="ltr" tabindex="0" data-tex=""#,
+            MathDisplay::Inline => r#"<span class="formula" dir="ltr" data-tex=""#,
+        });
+        self.literal(source);
+        self.html.extend([r#"">"#, &mathml, "</span>"]);
+        self.after_block_formula = display == MathDisplay::Block;
+    }
+
+    fn code_span(&mut self, opening: &str, code: &str) {
+        self.markup(opening);
+        self.literal(code);
+        self.markup("</code>");
     }
 
     fn flush(&mut self) {
@@ -219,6 +239,8 @@ impl Writer {
         if let Some(link) = self.link.as_mut().filter(|_| !text.is_empty()) {
             link.fallback.clear();
         }
+        self.after_block_formula &= text.is_empty();
+        self.needs_direction = self.needs_direction && !text.contains(char::is_alphabetic);
         escape(&mut self.html, text);
     }
 
@@ -237,7 +259,7 @@ impl Writer {
     }
 }
 
-fn escape(html: &mut String, text: &str) {
+pub fn escape(html: &mut String, text: &str) {
     let mut written = 0;
     for (at, byte) in text.bytes().enumerate() {
         let escaped = match byte {

@@ -3,9 +3,14 @@
 //! What the browser may rely on: the HTML is well-formed, a literal `<` only ever starts a tag, `<`, `>`, `"` and `&`
 //! are escaped in text and attributes, void tags end in `/>`, and no whitespace stands between block tags.
 
+mod code;
 mod cut;
+mod formulas;
 mod html;
+mod languages;
 mod links;
+mod maths;
+mod parse;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -14,7 +19,8 @@ mod unfinished;
 pub use text::{plain, portable};
 
 use html::Writer;
-use pulldown_cmark::{Event, Options, Parser};
+use parse::parse;
+use pulldown_cmark::Event;
 use std::ops::Range;
 
 /// Source that is parsed again for each push. Past this, it is frozen as it stands even without a safe place to cut
@@ -24,14 +30,10 @@ const MAX_OPEN_BYTES: usize = 32 * 1024;
 /// An event and the source that it came from.
 type Spanned<'a> = (Event<'a>, Range<usize>);
 
-fn parser(source: &str) -> Parser<'_> {
-    Parser::new_ext(source, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS)
-}
-
 /// Renders a finished text.
 pub fn whole(source: &str) -> String {
     let mut writer = Writer::default();
-    parser(source).for_each(|event| writer.write(&event));
+    parse(source).events.iter().for_each(|(event, _)| writer.write(event));
     writer.close_to(0);
     writer.take()
 }
@@ -98,8 +100,14 @@ impl Frozen {
     fn render_rest(&mut self, source: &str) -> String {
         let resume = self.prelude.len();
         let text = [&self.prelude, &source[self.source_bytes..]].concat();
-        let text = &text[..unfinished::visible(&text).len().max(resume)];
-        let mut events: Vec<Spanned> = parser(text).into_offset_iter().collect();
+        let visible = |end: usize| &text[..unfinished::visible(&text[..end]).len().max(resume)];
+        let mut text = visible(text.len());
+        let parse::Parsed { mut events, open_formula } = parse(text);
+        // Half a formula is unreadable, so it waits for its end.
+        if let Some(start) = open_formula {
+            text = visible(start);
+            events = parse(text).events;
+        }
 
         let mut next = cut::split_at(&mut events, text, resume);
         self.writer.continue_in(&cut::open_tags(&events[..next]));

@@ -1,14 +1,13 @@
 //! The audit record: a row for each tool call and approval, which no `/clear` or retention removes.
 
-use super::{ConversationRecord, PartRecord, Store};
+use super::{ConversationRecord, PartRecord, export::time_of};
 use anyhow::Result;
 use chat_bridge_protocol::{PartId, TurnId};
 use serde_json::{Value, json, value::RawValue};
 use sqlx::{Row, SqliteConnection, query, sqlite::SqliteRow};
 use std::sync::Arc;
-use time::{OffsetDateTime, format_description::well_known::Rfc3339};
 
-const ROWS_PER_READ: u32 = 200;
+pub(super) const EXPORT: &str = "SELECT * FROM audit WHERE (at, id) > ($1, $2) ORDER BY at, id LIMIT $3";
 
 /// Writing it again, as the call goes on, updates its row.
 #[derive(Clone)]
@@ -61,53 +60,10 @@ impl AuditEntry {
     }
 }
 
-/// Reads the record as JSON Lines, oldest first, a little at a time.
-pub struct AuditExport {
-    pub(super) pool: sqlx::SqlitePool,
-    pub(super) after: (i64, String),
-}
-
-impl Store {
-    /// From the Unix millisecond `since` on.
-    pub fn audit(&self, since: i64) -> AuditExport {
-        AuditExport { pool: self.pool.clone(), after: (since, String::new()) }
-    }
-}
-
-impl AuditExport {
-    /// Reads the database in `dir`, which a server may be using.
-    pub async fn beside_server(dir: &std::path::Path, since: i64) -> Result<Self> {
-        let options = sqlx::sqlite::SqliteConnectOptions::new().filename(dir.join(super::FILE)).read_only(true);
-        Ok(Self { pool: sqlx::SqlitePool::connect_with(options).await?, after: (since, String::new()) })
-    }
-
-    pub async fn next(&mut self) -> Result<Option<String>> {
-        let rows = query("SELECT * FROM audit WHERE (at, id) > ($1, $2) ORDER BY at, id LIMIT $3")
-            .bind(self.after.0)
-            .bind(&self.after.1)
-            .bind(ROWS_PER_READ)
-            .fetch_all(&self.pool)
-            .await?;
-        let Some(last) = rows.last() else { return Ok(None) };
-        self.after = (last.try_get("at")?, last.try_get("id")?);
-        rows.iter().map(line).collect::<Result<String>>().map(Some)
-    }
-}
-
-/// Reads a date or an RFC 3339 time as Unix milliseconds.
-pub fn parse_time(text: &str) -> Result<i64> {
-    let time = OffsetDateTime::parse(text, &Rfc3339)
-        .or_else(|_| OffsetDateTime::parse(&format!("{text}T00:00:00Z"), &Rfc3339));
-    let time =
-        time.map_err(|_| anyhow::anyhow!("{text:?} is no date like 2027-01-31 or time like 2027-01-31T09:00:00Z"))?;
-    Ok((time.unix_timestamp_nanos() / 1_000_000) as i64)
-}
-
-fn line(row: &SqliteRow) -> Result<String> {
+pub(super) fn line(row: &SqliteRow) -> Result<String> {
     let text = |column| row.try_get::<Option<&str>, _>(column);
-    let time = OffsetDateTime::from_unix_timestamp_nanos(i128::from(row.try_get::<i64, _>("at")?) * 1_000_000)?;
     let line = json!({
-        "time": time.format(&Rfc3339)?,
+        "time": time_of(row)?,
         "id": text("id")?,
         "person": text("person")?,
         "name": text("name")?,

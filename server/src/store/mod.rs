@@ -1,6 +1,8 @@
 //! The SQLite database. All SQL lives in this module.
 
 mod audit;
+mod export;
+mod feedback;
 mod history;
 mod index;
 mod read;
@@ -10,7 +12,8 @@ mod released;
 mod words;
 mod write;
 
-pub use audit::{AuditEntry, AuditExport, parse_time};
+pub use audit::AuditEntry;
+pub use export::{Export, Record, parse_time};
 pub use history::{Bookmark, one_line};
 pub use read::Page;
 pub use records::*;

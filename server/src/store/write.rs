@@ -2,7 +2,7 @@
 
 use super::{AuditEntry, ConversationRecord, Leftover, Owner, PartRecord, TurnRecord, history, index};
 use anyhow::Result;
-use chat_bridge_protocol::{ConversationId, PartId, TurnId, TurnState};
+use chat_bridge_protocol::{ConversationId, Feedback, PartId, TurnId, TurnState};
 use serde_json::to_string as json;
 use sqlx::{QueryBuilder, SqliteConnection, SqlitePool, query};
 use std::borrow::Cow;
@@ -26,6 +26,7 @@ pub enum Write {
     Reindex(ConversationId, TurnId),
     Title(ConversationId, String),
     Receipt(ConversationId, String),
+    Feedback(ConversationId, Feedback),
     ClearTurns(ConversationId),
     Leftover(Leftover),
     LeftoverGone(String),
@@ -146,6 +147,7 @@ async fn execute(db: &mut SqliteConnection, write: &Write) -> Result<()> {
                 .bind(&conversation.0)
                 .bind(message_id)
         }
+        Write::Feedback(conversation, feedback) => return super::feedback::write(db, conversation, feedback).await,
         Write::ClearTurns(conversation) => {
             history::drop_title(db, conversation).await?;
             query("DELETE FROM turns WHERE conversation = $1").bind(&conversation.0)

@@ -1,7 +1,10 @@
-//! `GET /api/audit`: the audit record as JSON Lines, for admins.
+//! `GET /api/audit` and `GET /api/feedback`: the audit record and the ratings of answers as JSON Lines, for admins.
 
 use super::{App, denial::Denied, identity};
-use crate::{refused::Refused, store::parse_time};
+use crate::{
+    refused::Refused,
+    store::{Record, parse_time},
+};
 use axum::{
     body::Body,
     extract::{Query, State},
@@ -18,22 +21,35 @@ pub struct Range {
     since: Option<String>,
 }
 
-pub async fn export(
+pub async fn audit(State(app): State<Arc<App>>, Query(range): Query<Range>, request: HeaderMap) -> impl IntoResponse {
+    export(app, Record::Audit, range, request).await
+}
+
+pub async fn feedback(
     State(app): State<Arc<App>>,
     Query(range): Query<Range>,
     request: HeaderMap,
-) -> Result<impl IntoResponse, Denied> {
+) -> impl IntoResponse {
+    export(app, Record::Feedback, range, request).await
+}
+
+async fn export(app: Arc<App>, record: Record, range: Range, request: HeaderMap) -> Result<impl IntoResponse, Denied> {
+    let (what, disposition) = match record {
+        Record::Audit => ("the audit record", "attachment; filename=\"audit.jsonl\""),
+        Record::Feedback => ("feedback", "attachment; filename=\"feedback.jsonl\""),
+    };
     if !identity::identify(&app, &request).await?.person.admin {
-        return Err(Refused::new(Refusal::NotAllowed, "Only those listed in admins may read the audit record.").into());
+        return Err(Refused::new(Refusal::NotAllowed, format!("Only those listed in admins may read {what}.")).into());
     }
     let since = range.since.as_deref().map(parse_time).transpose();
     let since = since.map_err(|error| Refused::new(Refusal::BadFrame, format!("since: {error}")))?;
-    let lines = stream::try_unfold(app.registry.context.store.audit(since.unwrap_or(0)), async |mut export| {
-        anyhow::Ok(export.next().await?.map(|lines| (lines, export)))
-    });
+    let lines =
+        stream::try_unfold(app.registry.context.store.export(record, since.unwrap_or(0)), async |mut export| {
+            anyhow::Ok(export.next().await?.map(|lines| (lines, export)))
+        });
     let headers = [
         (header::CONTENT_TYPE, "application/x-ndjson"),
-        (header::CONTENT_DISPOSITION, "attachment; filename=\"audit.jsonl\""),
+        (header::CONTENT_DISPOSITION, disposition),
         (header::CACHE_CONTROL, "no-store"),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
     ];

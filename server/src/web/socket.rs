@@ -179,6 +179,16 @@ impl Client {
                 }
                 Ok(())
             }
+            ClientFrame::Rate(feedback) => {
+                let rated = match &self.feed {
+                    Some(feed) => feed.conversation.rate(feedback).await,
+                    None => Err(Refused::new(Refusal::BadFrame, "No conversation is open.")),
+                };
+                match rated {
+                    Ok(feedback) => self.send(&ServerFrame::Rated { ratings: vec![feedback] }).await,
+                    Err(refused) => self.refuse(refused, None).await,
+                }
+            }
             ClientFrame::Decide { approval, decision } => {
                 match self.app.registry.context.desk.decide(&self.visit.person, approval, decision) {
                     Ok(()) => Ok(()),
@@ -221,12 +231,17 @@ impl Client {
             Ok(conversation) => conversation,
             Err(refused) => return self.refuse(refused, message).await,
         };
+        let ratings = match conversation.ratings().await {
+            Ok(ratings) => ratings,
+            Err(refused) => return self.refuse(refused, message).await,
+        };
         let decides = self.visit.person.admin && self.app.config.approvals == Approvals::Admins;
         self.desk = decides.then(|| self.app.registry.context.desk.watch());
         let person = self.visit.signed_in().map(|person| person.key);
         self.send(&ServerFrame::Opened { conversation: conversation.id.clone(), now: now(), person }).await?;
         let (position, events) = self.feed.insert(Box::new(Feed::new(conversation, after, format))).read();
-        self.send(&ServerFrame::Update { position, events }).await
+        self.send(&ServerFrame::Update { position, events }).await?;
+        if ratings.is_empty() { Ok(()) } else { self.send(&ServerFrame::Rated { ratings }).await }
     }
 
     async fn deliver(&mut self) -> Result<(), Closed> {

@@ -209,7 +209,8 @@ async fn export_and_search_hold_only_what_the_person_may_see() {
         visitor.asks(&format!("n{number}")).await;
     }
     let whole = exports(&visitor, &path).await;
-    let answers = Vec::from_iter(whole.lines().filter_map(|line| line.strip_prefix("You said: n")?.parse::<u32>().ok()));
+    let answers =
+        Vec::from_iter(whole.lines().filter_map(|line| line.strip_prefix("You said: n")?.parse::<u32>().ok()));
     assert_eq!(answers, Vec::from_iter(0..64));
     assert_has(&whole, "sunny");
 }

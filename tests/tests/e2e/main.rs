@@ -8,6 +8,7 @@ mod commands;
 mod conversations;
 mod failures;
 mod faults;
+mod feedback;
 mod frames;
 mod guide;
 mod history;

@@ -89,10 +89,12 @@ impl Sidebar {
                 list.load_more();
             }
         };
-        let groups = Memo::new(move |_| list.listing.with(|it| dates::group(it.iter().flat_map(|it| &it.conversations))));
+        let groups =
+            Memo::new(move |_| list.listing.with(|it| dates::group(it.iter().flat_map(|it| &it.conversations))));
         let group = move |label: String| {
             let heading = label.clone();
-            let rows = move || groups.read().iter().find(|group| group.0 == label).map(|it| it.1.clone()).unwrap_or_default();
+            let rows =
+                move || groups.read().iter().find(|group| group.0 == label).map(|it| it.1.clone()).unwrap_or_default();
             let key = |it: &Summary| (it.id.clone(), it.snippet.clone());
             view! { <h3>{heading}</h3> <ul><For each=rows key=key children=move |summary| row::row(self, summary) /></ul> }
         };

@@ -2,8 +2,8 @@
 
 mod api;
 mod files;
-mod todo;
 mod needs;
+mod todo;
 
 pub use api::Api;
 pub use todo::plan_set_by;

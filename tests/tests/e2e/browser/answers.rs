@@ -29,6 +29,7 @@ async fn a_streamed_answer_ends_as_the_same_dom_that_a_reload_draws() {
         "- [x] done\n- [ ] open\n\n",
         "| a | b |\n|:-:|--:|\n| 1 & 2 | é |\n\n",
         "```rust\nlet a = \"<&>\";\n\nlet b;\n```\n\n",
+        "So \\(a_1 < \\frac{b}{2}\\) and\n$$\n\\sqrt{x}\n$$\n**注意：**这\n\n",
         "> quote [link](https://example.com/?a=1&b=2 \"a > b\") and [late]\n\n---\n\n",
     ];
     let mut random = fastrand::Rng::with_seed(7);

@@ -82,11 +82,11 @@ async fn a_card_that_nobody_decides_says_so() {
 #[tokio::test]
 async fn a_diff_and_arguments_are_whole_and_fit_a_phone() {
     let scene = asking(json!({}), Device::Phone).await;
-    let ask = |call: Value| {
-        json!({"toolCall": call, "options": [{"optionId": "yes", "name": "Yes", "kind": "allow_once"}]})
-    };
+    let ask =
+        |call: Value| json!({"toolCall": call, "options": [{"optionId": "yes", "name": "Yes", "kind": "allow_once"}]});
     let long = "<b>two</b>".repeat(12);
-    let change = json!({"type": "diff", "path": "notes.txt", "oldText": "zero\none\n", "newText": format!("zero\n{long}\n")});
+    let change =
+        json!({"type": "diff", "path": "notes.txt", "oldText": "zero\none\n", "newText": format!("zero\n{long}\n")});
     let script = script()
         .tool("1", "edit", "edit")
         .request("session/request_permission", ask(json!({"toolCallId": "1", "content": [change]})))

@@ -10,5 +10,6 @@ mod history;
 mod host_page;
 mod limits;
 mod login;
+mod rich_answers;
 mod surfaces;
 mod tools;

@@ -1,5 +1,7 @@
 //! What a reader sees of a text, whole and while it streams.
 
+mod rich;
+
 use super::*;
 use fastrand::Rng;
 
@@ -7,7 +9,15 @@ const LINK: &str = r#" target="_blank" rel="noopener noreferrer""#;
 
 /// Without the attributes that every block or link has.
 fn brief(html: &str) -> String {
-    html.replace(r#" dir="auto""#, "").replace(LINK, "")
+    [r#" dir="auto""#, r#" dir="ltr""#, r#" tabindex="0""#, LINK]
+        .iter()
+        .fold(html.into(), |html, it| html.replace(it, ""))
+}
+
+fn code(language: &str, lines: &str) -> String {
+    format!(
+        r#"<div class="code" data-language="{language}"><pre><code><span class="lines">{lines}</span></code></pre></div>"#
+    )
 }
 
 /// Applies splices as the browser does.
@@ -64,6 +74,8 @@ fn check_safe(html: &str) -> usize {
         let (tag, text) = piece.split_once('>').unwrap();
         check_text(text);
         let (name, attributes) = tag.trim_end_matches('/').split_once(' ').unwrap_or((tag.trim_end_matches('/'), ""));
+        let is_maths =
+            maths::ELEMENTS.split(' ').any(|known| known == name) && (name == "math" || open.contains(&"math"));
         for attribute in attributes.split('"').collect::<Vec<_>>().chunks_exact(2) {
             check_text(attribute[1]);
             match attribute[0].trim() {
@@ -71,6 +83,10 @@ fn check_safe(html: &str) -> usize {
                     ["http://", "https://", "mailto:"].iter().any(|s| attribute[1].to_lowercase().starts_with(s))
                 ),
                 "dir=" | "class=" | "start=" | "title=" | "target=" | "rel=" | "type=" | "disabled=" | "checked=" => {}
+                "tabindex=" | "data-language=" | "data-tex=" => {}
+                other
+                    if is_maths && maths::ATTRIBUTES.split(' ').any(|known| other.strip_suffix('=') == Some(known)) => {
+                }
                 other => panic!("attribute {other} in {html}"),
             }
         }
@@ -79,7 +95,8 @@ fn check_safe(html: &str) -> usize {
         } else if tag.ends_with('/') {
             assert!(["br", "hr", "input"].contains(&name));
         } else {
-            assert!(TAGS.split(' ').any(|known| known == name) && !(name == "a" && open.contains(&"a")), "{html}");
+            assert!(is_maths || TAGS.split(' ').any(|known| known == name) && !open.contains(&"math"), "{html}");
+            assert!(!(name == "a" && open.contains(&"a")), "{html}");
             open.push(name);
         }
         deepest = deepest.max(open.len());
@@ -97,12 +114,12 @@ fn markdown_becomes_html() {
         ("**$40 a seat**, or $400 a year", "<p><strong>$40 a seat</strong>, or $400 a year</p>"),
         ("3. ~~a~~\n4. `<b>`", r#"<ol start="3"><li><del>a</del></li><li><code>&lt;b&gt;</code></li></ol>"#),
         ("- [x] a", r#"<ul><li><input type="checkbox" disabled="" checked=""/>a</li></ul>"#),
-        ("```c++\"x\na\n```", "<pre><code class=\"language-c++\"><span class=\"lines\">a\n</span></code></pre>"),
+        ("```c++\"x\na\n```", &code("c++", "a\n")),
         (
             "a|b\n-|-:\n1|2",
             concat!(
-                r#"<div class="table"><table><thead><tr><th>a</th><th class="right">b</th></tr></thead>"#,
-                r#"<tbody><tr><td>1</td><td class="right">2</td></tr></tbody></table></div>"#
+                r#"<div class="sheet"><div class="table"><table><thead><tr><th>a</th><th class="right">b</th></tr></thead>"#,
+                r#"<tbody><tr><td>1</td><td class="right">2</td></tr></tbody></table></div></div>"#
             ),
         ),
         ("<script>\nx(\"&\")\n</script>", "<p>&lt;script&gt;<br/>x(&quot;&amp;&quot;)<br/>&lt;/script&gt;</p>"),
@@ -121,7 +138,7 @@ fn markdown_becomes_html() {
     }
     assert_eq!(
         whole("> <http://a>"),
-        format!(r#"<blockquote dir="auto"><p dir="auto"><a href="http://a"{LINK}>http://a</a></p></blockquote>"#)
+        format!(r#"<blockquote dir="auto"><p><a href="http://a"{LINK}>http://a</a></p></blockquote>"#)
     );
 }
 
@@ -156,10 +173,14 @@ fn half_written_markup_does_not_flash() {
         ("a\n-", "<p>a</p>"),
         ("1. a\n2", "<ol><li>a</li></ol>"),
         ("a\n\n| b | c |\n|--", "<p>a</p>"),
-        ("```\na\n``", "<pre><code><span class=\"lines\">a\n</span></code></pre>"),
-        ("```\na **b", "<pre><code><span class=\"lines\">a **b</span></code></pre>"),
+        ("```\na\n``", &code("", "a\n")),
+        ("```\na **b", &code("", "a **b")),
         (r"2 * 3, 2**8, *.rs, \*a and a[0", "<p>2 * 3, 2**8, *.rs, *a and a[0</p>"),
         ("42", "<p>42</p>"),
+        (r"so \(\frac{a", "<p>so</p>"),
+        ("so\n\n$$\na\n- b\n$", "<p>so</p>"),
+        ("`\\(` and", r"<p><code>\(</code> and</p>"),
+        ("這是**「重", "<p>這是<strong>「重</strong></p>"),
     ] {
         let mut reader = Reader::default();
         reader.push(source);
@@ -172,7 +193,7 @@ fn names_and_prices_are_literal_at_every_prefix() {
     let (source, mut reader) = ("set max_retry or _limit to $4, not $5", Reader::default());
     for end in 1..=source.len() {
         reader.push(&source[end - 1..end]);
-        assert_eq!(brief(&reader.html), format!("<p>{}</p>", source[..end].trim_end()));
+        assert_eq!(brief(&reader.html), format!("<p>{}</p>", source[..end].trim_end_matches([' ', '$'])));
     }
 }
 
@@ -237,6 +258,19 @@ fn any_text_in_any_chunks_is_always_safe_and_ends_as_the_whole() {
         "\\",
         "\0",
         "$",
+        "$$",
+        r"\(",
+        r"\)",
+        r"\[ ",
+        r"\]",
+        r"\frac{a}",
+        "x^2",
+        "。",
+        "~",
+        "2",
+        "\n```js\n",
+        "\n```sql\n",
+        "/*",
     ];
     for seed in 0..std::env::var("SEEDS").map_or(40, |count| count.parse().unwrap()) {
         let mut rng = Rng::with_seed(seed);
@@ -262,6 +296,11 @@ const BLOCKS: &[(&str, &str, &str)] = &[
     ("", "山田", "\n"),
     ("", "## Heading\n", ""),
     ("```rust\n", "    let a = b * c; // <d>\n\n", "```\n"),
+    ("```python\na = \"\"\"\n", "if in a string\n", "\"\"\"\n```\n"),
+    ("", "So \\(a_1 * b_1\\) is $$c^2$$, or $5. ", "\n"),
+    ("", "$$\na\n- b\n$$\n", ""),
+    ("", "> \\[\n> a \\\\ b\n> \\]\n", ""),
+    ("", "這是**「重要」**的，**注意：**約~5。", "\n"),
     ("````\n", "```\n", "````\n"),
     ("~~~\n", "endless", "\n~~~\n"),
     ("", "    indented\n", ""),
