@@ -14,6 +14,7 @@ pub enum Stored<'a> {
     Person,
     PersonChanged,
     Outbox,
+    Attachments,
 }
 
 impl Stored<'_> {
@@ -44,6 +45,7 @@ impl Stored<'_> {
             Self::Person => "person",
             Self::PersonChanged => "person-changed",
             Self::Outbox => "outbox",
+            Self::Attachments => "attachments",
         };
         prefix() + name
     }

@@ -4,6 +4,7 @@ mod agent;
 mod banner;
 mod config;
 mod conversation;
+mod files;
 mod guide;
 mod limits;
 mod person;
@@ -55,6 +56,8 @@ enum Command {
         since: Option<i64>,
     },
     #[command(hide = true)]
+    Extract,
+    #[command(hide = true)]
     Guide,
     #[command(hide = true)]
     Supervise { server: i32, command: Vec<OsString> },
@@ -67,6 +70,7 @@ async fn main() -> ExitCode {
     let result = match cli.command {
         Some(Command::Audit { since }) => print(cli.config, Record::Audit, since).await,
         Some(Command::Feedback { since }) => print(cli.config, Record::Feedback, since).await,
+        Some(Command::Extract) => files::extract::run().map(|()| ExitCode::SUCCESS),
         Some(Command::Guide) => guide::run().await.map(|()| ExitCode::SUCCESS),
         Some(Command::Supervise { server, command }) => agent::supervisor::run(server, &command).await,
         None => serve(cli.config).await.map(|()| ExitCode::SUCCESS),
@@ -104,6 +108,7 @@ async fn serve(config_file: Option<PathBuf>) -> Result<()> {
     let listener = web::Listener::bind(&config).await?;
     let store = Store::open(&config.data_dir).await?;
     let workspaces = Workspaces::new(&config)?;
+    let files = files::Files::new(&config, &store)?;
     let (agent, why_guide) = agent::start(&config, &workspaces).await?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let warning = match listener.check_exposure(&config, &agent) {
@@ -118,7 +123,8 @@ async fn serve(config_file: Option<PathBuf>) -> Result<()> {
     let limits = limits::Limits::new(&config, &store, &workspaces).await?;
     let (desk, lists, shutdown, actors) = Default::default();
     let registry =
-        Registry::start(Context { config, store, agent, workspaces, limits, desk, lists, shutdown, actors }).await?;
+        Registry::start(Context { config, store, agent, workspaces, files, limits, desk, lists, shutdown, actors })
+            .await?;
     tokio::spawn(retention::run(registry.clone()));
     let _ = std::io::stdout().write_all(banner.as_bytes());
     tokio::select! {

@@ -36,6 +36,7 @@ async fn sweep(registry: &Registry, workspaces_done: &mut u64) -> Result<()> {
     let cutoff = |age: Duration| now().saturating_sub(age.as_millis() as u64);
     context.store.visitors().delete_expired().await?;
     registry.remove_empty(cutoff(EMPTY)).await?;
+    context.files.sweep().await?;
 
     if let Some(cutoff) = context.config.retention.map(cutoff) {
         for record in context.store.last_used_in(0..cutoff).await? {

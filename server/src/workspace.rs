@@ -213,7 +213,7 @@ pub fn ensure_dir(parent: &Dir, name: &Path) -> io::Result<Dir> {
     parent.open_dir(name)
 }
 
-fn remove_path(path: &Path) -> io::Result<()> {
+pub fn remove_path(path: &Path) -> io::Result<()> {
     let (parent, name) = (path.parent().unwrap_or(path), path.file_name().unwrap_or_default());
     unless_missing(Dir::open_ambient_dir(parent, ambient_authority()).and_then(|dir| remove(&dir, name.as_ref())))
 }

@@ -1,6 +1,7 @@
 //! Keeps a socket to the server open, whatever the network does. It never gives up.
 
 pub mod api;
+pub mod files;
 mod session;
 mod socket;
 

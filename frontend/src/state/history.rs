@@ -1,7 +1,7 @@
 //! The transcript, and the signals that tell the views which piece of it changed.
 
 use super::layout::{Layout, TurnModel};
-use chat_bridge_protocol::{ContextUse, Event, Part, PartId, Transcript, TurnId, Welcome};
+use chat_bridge_protocol::{ContextUse, Event, FileInfo, Part, PartId, Transcript, TurnId, Welcome};
 use leptos::prelude::*;
 use std::collections::BTreeMap;
 
@@ -55,6 +55,11 @@ impl History {
         if *self.unfinished.read_untracked() != unfinished {
             self.unfinished.set(unfinished);
         }
+    }
+
+    /// The text and the files of a turn's message.
+    pub fn message(self, turn: TurnId) -> Option<(String, Vec<FileInfo>)> {
+        self.folded.read_value().transcript.turn(turn).map(|turn| (turn.text.clone(), turn.files.clone()))
     }
 
     pub fn has_ended(self, turn: TurnId) -> bool {

@@ -1,7 +1,8 @@
 //! Arranges a turn's parts as the tool mode asks, with a signal for each thing that can change by itself.
 
 use chat_bridge_protocol::{
-    Approval, Form, Notice, Part, PartId, PlanStep, Tool, ToolMode, ToolState, Turn, TurnId, TurnState, Welcome,
+    Approval, FileInfo, Form, Notice, Part, PartId, PlanStep, Tool, ToolMode, ToolState, Turn, TurnId, TurnState,
+    Welcome,
 };
 use leptos::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,6 +19,7 @@ pub struct TurnModel {
     /// Tells this turn from one with the same id before a reset.
     pub key: u32,
     pub question: String,
+    pub files: Vec<FileInfo>,
     pub state: ArcRwSignal<TurnState>,
     pub activity: ArcRwSignal<Activity>,
     pub pages: ArcRwSignal<Vec<Page>>,
@@ -49,6 +51,7 @@ pub enum Item {
     Thought(ArcRwSignal<Vec<ArcRwSignal<String>>>),
     Form(ArcRwSignal<Form>),
     Call(Call),
+    File(FileInfo),
     Notice(Notice),
     Approval(ArcRwSignal<Approval>),
     Status(Status),
@@ -96,6 +99,7 @@ impl Layout {
             id: turn.id,
             key,
             question: turn.text.clone(),
+            files: turn.files.clone(),
             state: ArcRwSignal::new(turn.state),
             activity: ArcRwSignal::new(Activity::Nothing),
             pages: ArcRwSignal::default(),
@@ -117,6 +121,7 @@ impl Layout {
             },
             Some(Part::Thought(text)) => self.update_thought(turn, id, text),
             Some(Part::Tool(tool)) => self.update_call(id, tool, welcome),
+            Some(Part::File(file)) => self.place((id, true), Item::File(file.clone())),
             Some(Part::Notice(notice)) => self.place((id, true), Item::Notice(notice.clone())),
             Some(Part::Approval(approval)) => match self.item(id) {
                 Some(Item::Approval(shown)) => shown.set(approval.clone()),

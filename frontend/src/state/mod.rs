@@ -1,6 +1,7 @@
 //! Everything that the chat knows, and everything that the person can do to it.
 
 mod approvals;
+pub mod attachments;
 pub mod conversations;
 mod drafts;
 mod history;
@@ -15,8 +16,8 @@ use crate::{
     storage::Stored,
 };
 use chat_bridge_protocol::{
-    ApprovalState, ClientFrame, ConversationId, Event, Feedback, Format, Part, Position, Refusal, ServerFrame, TurnId,
-    Welcome,
+    ApprovalState, ClientFrame, ConversationId, Event, Feedback, FileInfo, Format, Part, Position, Refusal,
+    ServerFrame, TurnId, Welcome,
 };
 use history::History;
 use js_sys::Date;
@@ -45,6 +46,7 @@ pub struct Chat {
     pub outbox: Outbox,
     /// As the server has stored them.
     pub ratings: RwSignal<Vec<Feedback>>,
+    pub attachments: attachments::Attachments,
     pub draft: RwSignal<String>,
     draft_for: StoredValue<Option<ConversationId>>,
     pub login: login::Login,
@@ -89,6 +91,7 @@ impl Chat {
             place: navigation::Place::default(),
             list_changed: Trigger::new(),
             outbox: Outbox::restore(),
+            attachments: attachments::Attachments::restore(),
             ratings: RwSignal::default(),
             draft: RwSignal::default(),
             draft_for: StoredValue::new(conversation.clone()),
@@ -122,16 +125,28 @@ impl Chat {
 
     pub fn send_draft(self) {
         let text = self.draft.get_untracked();
-        if !text.trim().is_empty() {
+        let Some(files) = self.attachments.take(self.cursor.read_value().conversation.clone()) else { return };
+        if !text.trim().is_empty() || !files.is_empty() {
             self.set_draft(String::new());
-            self.ask(text);
+            self.ask_with(text, files);
+        }
+    }
+
+    /// Sends a turn's message again, with its files.
+    pub fn retry(self, turn: TurnId) {
+        if let Some((text, files)) = self.history.message(turn) {
+            self.ask_with(text, files);
         }
     }
 
     pub fn ask(self, text: String) {
+        self.ask_with(text, Vec::new());
+    }
+
+    fn ask_with(self, text: String, files: Vec<FileInfo>) {
         self.refusal.set(None);
         self.acted.notify();
-        let message = self.outbox.add(text);
+        let message = self.outbox.add(text, files);
         if self.link.get_untracked() == Link::Ready {
             self.deliver(message);
         }
@@ -248,6 +263,7 @@ impl Chat {
         }
         let mut awaited = self.history.unfinished.get();
         for event in &events {
+            self.attachments.note(event);
             match event {
                 Event::Asked { turn, id, .. } if self.outbox.take(id).is_some() => awaited.push(*turn),
                 Event::Part { content: Part::Approval(approval), .. } => {
@@ -285,18 +301,20 @@ impl Chat {
         }
     }
 
-    fn deliver(self, Outgoing { id, text }: Outgoing) {
+    fn deliver(self, Outgoing { id, text, files }: Outgoing) {
         // The server would close the socket on a frame far past its limit, and we would send it again for ever.
         if self.welcome.read_untracked().as_ref().is_some_and(|welcome| text.len() > welcome.message_bytes as usize) {
             self.take_back(&id, Refusal::MessageTooLong);
         } else {
-            self.send(&ClientFrame::Message { text, id: Some(id) });
+            let files = files.into_iter().map(|file| file.id).collect();
+            self.send(&ClientFrame::Message { text, files, id: Some(id) });
         }
     }
 
     /// Returns a refused message to the composer, in front of whatever was typed since.
     fn take_back(self, id: &str, code: Refusal) {
-        let Some(Outgoing { text, .. }) = self.outbox.take(id) else { return };
+        let Some(Outgoing { text, files, .. }) = self.outbox.take(id) else { return };
+        self.attachments.put_back(files);
         self.prepend_to_draft(text);
         self.refusal.set(Some(code));
     }

@@ -1,6 +1,7 @@
 //! Messages that the server has not yet acknowledged. They outlive a reload, and keep their ids.
 
 use crate::storage::Stored;
+use chat_bridge_protocol::FileInfo;
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 pub struct Outgoing {
     pub id: String,
     pub text: String,
+    pub files: Vec<FileInfo>,
 }
 
 #[derive(Clone, Copy)]
@@ -27,8 +29,8 @@ impl Outbox {
         self.0.with(Vec::is_empty)
     }
 
-    pub fn add(self, text: String) -> Outgoing {
-        let message = Outgoing { id: random_id(), text };
+    pub fn add(self, text: String, files: Vec<FileInfo>) -> Outgoing {
+        let message = Outgoing { id: random_id(), text, files };
         self.0.write().push(message.clone());
         self.save();
         message

@@ -10,6 +10,8 @@ pub mod history;
 
 pub mod answer;
 
+pub mod files;
+
 use chat_bridge_protocol::{FailureCode, Notice, Outcome, Refusal, ToolKind, ToolState, TurnState};
 
 pub const TITLE: &str = "Assistant";
@@ -85,6 +87,7 @@ pub fn refusal(refusal: Refusal) -> &'static str {
         Refusal::MessageTooLong => "This message is too long to send. Shorten it, or send it in parts.",
         Refusal::QueueFull => "Too many messages are waiting. Send this one when some have been answered.",
         Refusal::NotFound => "This conversation is no longer available.",
+        Refusal::NoSuchFile => files::GONE,
         Refusal::StorageFailed => "The chat could not save or load your messages. Try again in a moment.",
         Refusal::TooManyMessages => "You have sent as many messages as are allowed in a minute.",
         Refusal::OutOfTokens => "You have used up today's allowance.",
@@ -104,6 +107,7 @@ pub fn notice(notice: &Notice) -> String {
         Notice::ContextRebuilt => {
             "The assistant was restarted and has reread this conversation. It may have missed some details.".into()
         }
+        Notice::FileLeftOut { name, cause } => files::left_out(name, *cause),
         Notice::Refused { kind, name } => {
             let wish = match (kind, name) {
                 (ToolKind::Read, _) => "read a file".into(),

@@ -1,7 +1,7 @@
 //! Where the person writes, with Send and Stop, and what is wrong with the connection or the last message.
 
 use super::{
-    Focus, code_in_small_print, has_touch_keyboard,
+    Focus, attach, code_in_small_print, has_touch_keyboard,
     icons::{self, icon},
 };
 use crate::{
@@ -17,7 +17,7 @@ const SIZED_BYTES: usize = 2000;
 
 pub fn composer(chat: Chat, placeholder: String) -> impl IntoView {
     let focus: Focus = expect_context();
-    let is_blank = Memo::new(move |_| chat.draft.read().trim().is_empty());
+    let is_blank = Memo::new(move |_| chat.draft.read().trim().is_empty() && chat.attachments.list.read().is_empty());
     let on_key = move |event: KeyboardEvent| {
         if sends(&event) {
             event.prevent_default();
@@ -39,7 +39,9 @@ pub fn composer(chat: Chat, placeholder: String) -> impl IntoView {
             <div role="status">{move || link_status(chat.link.get())}</div>
             {super::login::person(chat)}
             <div role="alert">{move || refusal(chat)}</div>
+            {attach::tray(chat)}
             <div class="composer">
+                {attach::button(chat)}
                 <label data-text=sizer>
                     <textarea rows="1" dir="auto" aria-label=strings::MESSAGE placeholder=placeholder node_ref=focus.0
                         prop:value=move || chat.draft.get()

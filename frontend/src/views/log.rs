@@ -34,7 +34,7 @@ pub fn log(chat: Chat, greeting: Option<String>) -> impl IntoView {
                     <For
                         each=move || chat.outbox.messages()
                         key=|message| message.id.clone()
-                        children=|message| turn::unsent(message.text)
+                        children=move |message| turn::unsent(chat, message.text, message.files)
                     />
                 </div>
             </div>

@@ -3,9 +3,11 @@
 mod actions;
 mod activity;
 mod approvals;
+mod attach;
 mod blocks;
 mod composer;
 mod diff;
+mod files;
 mod form;
 mod icons;
 mod log;
@@ -84,6 +86,7 @@ pub fn app(options: Options) -> impl IntoView {
             </button>
         }
     });
+    let (files_button, files_list) = files::list(chat);
     view! {
         {sidebar.view()}
         <main class="chat" inert=move || sidebar.covers_chat()>
@@ -91,6 +94,7 @@ pub fn app(options: Options) -> impl IntoView {
                 {sidebar.button()}
                 <span class="avatar">{icon(icons::CHAT)}</span>
                 <h1 dir="auto">{options.title()}</h1>
+                {files_button}
                 <button type="button" aria-label=strings::NEW_CHAT title=strings::NEW_CHAT
                     disabled=move || chat.link.get() != Link::Ready || chat.is_empty() on:click=new_chat
                 >
@@ -103,6 +107,7 @@ pub fn app(options: Options) -> impl IntoView {
             {sidebar.not_found()}
             {log::log(chat, options.get("welcome"))}
             {composer::composer(chat, options.get("placeholder").unwrap_or_else(|| strings::PLACEHOLDER.into()))}
+            {files_list}
         </main>
     }
 }

@@ -3,7 +3,7 @@
 use super::{
     Focus,
     actions::actions,
-    blocks, code_in_small_print,
+    blocks, code_in_small_print, files,
     icons::{self, icon},
     markup::Markup,
     tools,
@@ -15,19 +15,18 @@ use crate::{
     },
     strings,
 };
-use chat_bridge_protocol::{Outcome, PartId, TurnId, TurnState};
+use chat_bridge_protocol::{FileInfo, Outcome, PartId, TurnId, TurnState};
 use leptos::{html::Div, prelude::*};
 
 pub fn turn(chat: Chat, model: TurnModel) -> AnyView {
-    let TurnModel { id, question: text, state, activity, pages, .. } = model;
+    let TurnModel { id, question: text, files, state, activity, pages, .. } = model;
     let (state, activity) = (RwSignal::from(state), RwSignal::from(activity));
     let page = move |page: Page| {
         let item = move |((part, _), content): (ItemKey, Item)| item(chat, id, part, content);
         view! { <div class:later={page.number > 0}><For each=move || page.items.get() key=|(key, _)| *key children=item /></div> }
     };
-    let asked = text.clone();
     let standing = move || match state.get() {
-        TurnState::Ended(outcome) => ending(chat, id, outcome, asked.clone()),
+        TurnState::Ended(outcome) => ending(chat, id, outcome),
         state => waiting(chat, id, state, activity),
     };
     view! {
@@ -36,7 +35,7 @@ pub fn turn(chat: Chat, model: TurnModel) -> AnyView {
             class:writing=move || activity.get() == Activity::Writing
             aria-busy=move || if state.get().is_ended() { "false" } else { "true" }
         >
-            {question(text)}
+            {question(chat, text, files)}
             <div class="answer">
                 <h2 class="unseen">{strings::ANSWER}</h2>
                 <For each=move || pages.get() key=|page| page.number children=page />
@@ -48,12 +47,16 @@ pub fn turn(chat: Chat, model: TurnModel) -> AnyView {
 }
 
 /// A message that the server has not yet acknowledged.
-pub fn unsent(text: String) -> impl IntoView {
-    view! { <article class="turn unsent">{question(text)} <p class="progress">{strings::SENDING}</p></article> }
+pub fn unsent(chat: Chat, text: String, files: Vec<FileInfo>) -> impl IntoView {
+    view! { <article class="turn unsent">{question(chat, text, files)} <p class="progress">{strings::SENDING}</p></article> }
 }
 
-fn question(text: String) -> impl IntoView {
-    view! { <h2 class="unseen">{strings::YOU_SAID}</h2><p class="question" dir="auto">{text}</p> }
+fn question(chat: Chat, text: String, files: Vec<FileInfo>) -> impl IntoView {
+    view! {
+        <h2 class="unseen">{strings::YOU_SAID}</h2>
+        {files::cards(chat, files, "asked")}
+        <p class="question" dir="auto">{(!text.trim().is_empty()).then_some(text)}</p>
+    }
 }
 
 fn item(chat: Chat, turn: TurnId, part: PartId, item: Item) -> AnyView {
@@ -64,6 +67,7 @@ fn item(chat: Chat, turn: TurnId, part: PartId, item: Item) -> AnyView {
         Item::Form(form) => super::form::form(chat, (turn, part), form),
         Item::Call(call) => tools::call_row(chat, call),
         Item::Approval(approval) => super::approvals::card(chat, approval),
+        Item::File(file) => files::cards(chat, vec![file], "made"),
         Item::Status(status) => tools::status_line(chat, status),
         Item::Trace(trace) => tools::trace_block(chat, trace),
         Item::Notice(notice) => {
@@ -116,7 +120,7 @@ fn waiting(chat: Chat, turn: TurnId, state: TurnState, activity: RwSignal<Activi
     .into_any()
 }
 
-fn ending(chat: Chat, turn: TurnId, outcome: Outcome, asked: String) -> AnyView {
+fn ending(chat: Chat, turn: TurnId, outcome: Outcome) -> AnyView {
     let Some(words) = strings::outcome(outcome) else { return actions(chat, turn, Some(asked)) };
     if matches!(outcome, Outcome::Stopped | Outcome::Cut | Outcome::Declined) {
         return view! { <p class="notice ending">{icon(icons::INFO)} {words}</p> {actions(chat, turn, Some(asked))} }
@@ -130,7 +134,7 @@ fn ending(chat: Chat, turn: TurnId, outcome: Outcome, asked: String) -> AnyView 
         move || chat.outbox.is_empty() && chat.history.turns.read().last().is_some_and(|last| last.id == turn);
     let focus: Focus = expect_context();
     let retry = move |_| {
-        chat.ask(asked.clone());
+        chat.retry(turn);
         focus.composer();
     };
     view! {

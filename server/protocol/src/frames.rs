@@ -1,6 +1,6 @@
 //! The JSON text frames of `/ws`, and the body of `/api/session`.
 
-use crate::{ApprovalId, Decision, Event, Feedback, TurnId, WaitingApproval};
+use crate::{ApprovalId, Decision, Event, Feedback, FileId, TurnId, WaitingApproval};
 use serde::{Deserialize, Serialize};
 
 /// The WebSocket subprotocol. A client without a cookie offers its visitor token as a second one.
@@ -56,6 +56,9 @@ pub enum ClientFrame {
     /// Something the person typed. Sending the same `id` again is harmless.
     Message {
         text: String,
+        /// Uploads, or files of earlier messages in this conversation.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        files: Vec<FileId>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         id: Option<String>,
     },
@@ -132,6 +135,10 @@ pub enum Refusal {
     NotFound,
     /// The approval or form is settled already, or is someone else's.
     NoSuchApproval,
+    /// No such file, or it is someone else's.
+    NoSuchFile,
+    /// `limits.uploadBytes`.
+    FileTooLarge,
     StorageFailed,
     /// The proxy named nobody.
     SignedOut,
@@ -163,6 +170,8 @@ pub struct Welcome {
     pub max_trace_entries: u32,
     /// The longest message that is accepted, in bytes of UTF-8.
     pub message_bytes: u32,
+    /// The largest file that is accepted.
+    pub upload_bytes: u32,
     /// The built-in guide answers, not a model.
     pub guide: bool,
     /// Absent for an anonymous visitor.

@@ -5,6 +5,7 @@
 mod activity;
 mod approval;
 mod feedback;
+mod file;
 mod frames;
 mod history;
 mod transcript;
@@ -13,6 +14,7 @@ mod turn;
 pub use activity::*;
 pub use approval::*;
 pub use feedback::*;
+pub use file::*;
 pub use frames::*;
 pub use history::*;
 pub use transcript::*;

@@ -1,6 +1,6 @@
 //! The one fold from events to what a reader sees.
 
-use crate::{ContextUse, Part, PartId, TurnId, TurnState};
+use crate::{ContextUse, FileInfo, Part, PartId, TurnId, TurnState};
 use serde::{Deserialize, Serialize};
 
 /// One change to a transcript.
@@ -18,6 +18,8 @@ pub enum Event {
         turn: TurnId,
         id: String,
         text: String,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        files: Vec<FileInfo>,
     },
     /// Adds a part, or replaces it whole.
     Part {
@@ -46,6 +48,7 @@ pub struct Turn {
     /// The id that the sender gave the message.
     pub message_id: String,
     pub text: String,
+    pub files: Vec<FileInfo>,
     pub state: TurnState,
     /// Ordered by id.
     pub parts: Vec<(PartId, Part)>,
@@ -67,10 +70,10 @@ impl Transcript {
             Event::Reset => *self = Self::default(),
             Event::Older { more } => self.has_older = more,
             Event::Context(context) => self.context = Some(context),
-            Event::Asked { turn, id, text } => {
+            Event::Asked { turn, id, text, files } => {
                 if let Err(at) = self.find(turn) {
                     let (state, parts) = (TurnState::Queued, Vec::new());
-                    self.turns.insert(at, Turn { id: turn, message_id: id, text, state, parts });
+                    self.turns.insert(at, Turn { id: turn, message_id: id, text, files, state, parts });
                 }
             }
             Event::Part { turn, part, content } => {

@@ -1,6 +1,6 @@
 //! A turn: one message and everything that came of it.
 
-use crate::{Approval, Edit, Form, PlanStep};
+use crate::{Approval, Edit, FileInfo, Form, LeftOut, PlanStep};
 use serde::{Deserialize, Serialize};
 
 /// Counts up within a conversation.
@@ -86,6 +86,7 @@ pub enum Part {
     /// Plain text, if the admin shows thoughts. Neighbours are one thought.
     Thought(String),
     Form(Form),
+    File(FileInfo),
     Notice(Notice),
     /// Shown in every tool mode.
     Approval(Approval),
@@ -163,6 +164,8 @@ pub enum Notice {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         name: Option<String>,
     },
+    /// A file that the agent pointed to is not in the answer.
+    FileLeftOut { name: String, cause: LeftOut },
     /// The agent's session was lost; a new one was given the transcript.
     ContextRebuilt,
 }

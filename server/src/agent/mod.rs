@@ -12,6 +12,7 @@ mod health;
 mod known;
 mod launch;
 mod lines;
+mod media;
 mod opencode;
 mod placement;
 mod policy;
@@ -25,8 +26,10 @@ mod translate;
 pub use choice::start;
 pub use fault::Fault;
 pub use health::Health;
+pub use media::{Block, Media};
 pub use opencode::plan_set_by;
 pub use pool::Lease;
+pub use process::own_binary;
 pub use session::{Prompt, Session};
 pub use translate::{AgentCommand, FileChange, Reply, ToolPatch, Update};
 
@@ -78,6 +81,7 @@ pub struct About {
     pub name: String,
     pub version: Option<String>,
     pub model: Option<String>,
+    pub takes_images: bool,
     pub tools: String,
     pub sandbox: String,
     pub notes: Vec<String>,
@@ -249,13 +253,16 @@ impl Agent {
 
     async fn configure(&self, process: &Lease, session: &str, offer: &Offer) -> Result<(), Fault> {
         let (Kind::OpenCode(opencode), Some(api)) = (&self.choice.kind, &process.api) else {
+            self.about.lock().unwrap().takes_images = process.connection.capabilities.prompt_capabilities.image;
             self.about.lock().unwrap().model = offer.model().map(str::to_owned);
             return offer.choose_mode(&process.connection, session).await;
         };
         let survey = async {
             let (model, notes) = opencode.survey(api).await?;
+            let takes_images = opencode::takes_images(api, &model).await;
             let mut about = self.about.lock().unwrap();
             about.model = Some(model.clone());
+            about.takes_images = takes_images;
             about.notes.extend(notes);
             Ok::<_, Fault>(model)
         };

@@ -1,7 +1,7 @@
 //! One ACP session: opening it with as much context as the agent can restore, and prompting it.
 
 use super::{
-    Fault, Reply, Update,
+    Block, Fault, Reply, Update,
     connection::Connection,
     pool::{Lease, Ticket},
     translate,
@@ -156,11 +156,11 @@ impl Session {
         self.ticket.renew()
     }
 
-    pub fn prompt(&self, process: Lease, texts: Vec<String>) -> Prompt {
+    pub fn prompt(&self, process: Lease, blocks: Vec<Block>) -> Prompt {
         let session = self.reference.id.clone();
-        let request = acp::PromptRequest::new(session.clone(), texts.into_iter().map(Into::into).collect());
+        let request = acp::PromptRequest::new(session.clone(), blocks.into_iter().map(Into::into).collect());
         // Untyped, because the crate takes a stop reason that it does not know for an error.
-        let request = UntypedMessage::new("session/prompt", request).expect("text blocks serialize");
+        let request = UntypedMessage::new("session/prompt", request).expect("blocks serialize");
         let reply = process.connection.request(request).map(|reply| reply.map(|result| translate::reply(&result)));
         Prompt { reply: reply.boxed(), process, session }
     }

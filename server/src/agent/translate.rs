@@ -1,8 +1,7 @@
 //! Turns ACP's session updates into ours, so that nothing above `agent` knows its types.
 
-use agent_client_protocol::v1::schema::{
-    self as acp, ContentBlock, EmbeddedResourceResource, SessionUpdate, ToolCallContent, ToolCallStatus,
-};
+use super::media::{self, Media};
+use agent_client_protocol::v1::schema::{self as acp, ContentBlock, SessionUpdate, ToolCallContent, ToolCallStatus};
 use chat_bridge_protocol::{ContextUse, Form, Outcome, PlanStep, StepState, ToolKind, ToolState};
 use serde_json::Value;
 use tokio::sync::oneshot;
@@ -14,6 +13,7 @@ pub enum Update {
         text: String,
         message: Option<String>,
     },
+    Media(Media),
     Tool(Box<ToolPatch>),
     /// The agent waits to hear whether it may use a tool. Dropping `answer` cancels the request.
     Permission {
@@ -46,6 +46,7 @@ pub struct ToolPatch {
     /// All output so far.
     pub output: Option<String>,
     pub changes: Vec<FileChange>,
+    pub media: Vec<Media>,
 }
 
 #[derive(Debug)]
@@ -89,9 +90,11 @@ pub fn update(json: &str) -> Translated {
     }
     Translated::Update(match serde_json::from_value(value) {
         Ok(SessionUpdate::AgentThoughtChunk(chunk)) => text_of(chunk.content).map_or(Update::Alive, Update::Thought),
-        Ok(SessionUpdate::AgentMessageChunk(chunk)) => match text_of(chunk.content) {
-            Some(text) => Update::Text { text, message: chunk.message_id.map(|id| id.to_string()) },
-            None => Update::Alive,
+        Ok(SessionUpdate::AgentMessageChunk(chunk)) => match chunk.content {
+            ContentBlock::Text(it) => {
+                Update::Text { text: it.text, message: chunk.message_id.map(|id| id.to_string()) }
+            }
+            other => media::of(other).map_or(Update::Alive, Update::Media),
         },
         Ok(SessionUpdate::UsageUpdate(usage)) => Update::Usage(ContextUse { used: usage.used, size: usage.size }),
         Ok(SessionUpdate::AvailableCommandsUpdate(update)) => {
@@ -115,10 +118,17 @@ pub fn plan(entries: &Value) -> Option<Vec<PlanStep>> {
 
 pub fn tool(call: acp::ToolCallUpdate) -> ToolPatch {
     let fields = call.fields;
-    let (mut texts, mut changes) = (Vec::new(), Vec::new());
+    let (mut texts, mut changes, mut media) = (Vec::new(), Vec::new(), Vec::new());
     for content in fields.content.into_iter().flatten() {
         match content {
-            ToolCallContent::Content(content) => texts.extend(text_of(content.content)),
+            ToolCallContent::Content(content) => match content.content {
+                ContentBlock::Text(block) => texts.push(block.text),
+                other => match media::of(other) {
+                    // What a tool has read is its output, which the admin may be hiding.
+                    Some(Media::Text { text, .. }) => texts.push(text),
+                    other => media.extend(other),
+                },
+            },
             ToolCallContent::Diff(diff) => changes.push(FileChange {
                 path: diff.path.to_string_lossy().into(),
                 old: diff.old_text.unwrap_or_default(),
@@ -128,6 +138,8 @@ pub fn tool(call: acp::ToolCallUpdate) -> ToolPatch {
         }
     }
     let raw_output = || fields.raw_output.as_ref().and_then(|raw| raw.get("output").unwrap_or(raw).as_str());
+    let outputs = texts.iter().map(String::as_str).chain(raw_output().filter(|_| texts.is_empty()));
+    media.extend(outputs.flat_map(media::in_output));
     ToolPatch {
         call_id: call.tool_call_id.to_string(),
         announced: false,
@@ -156,6 +168,7 @@ pub fn tool(call: acp::ToolCallUpdate) -> ToolPatch {
             other => other,
         }),
         changes,
+        media,
         output: texts.into_iter().reduce(|all, next| all + "\n" + &next).or_else(|| raw_output().map(str::to_owned)),
     }
 }
@@ -169,15 +182,4 @@ pub fn reply(result: &Value) -> Reply {
         _ => Outcome::Finished,
     };
     Reply { outcome, tokens: result["usage"]["totalTokens"].as_u64() }
-}
-
-fn text_of(block: ContentBlock) -> Option<String> {
-    match block {
-        ContentBlock::Text(block) => Some(block.text),
-        ContentBlock::Resource(block) => match block.resource {
-            EmbeddedResourceResource::TextResourceContents(resource) => Some(resource.text),
-            _ => None,
-        },
-        _ => None,
-    }
 }

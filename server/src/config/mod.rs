@@ -3,6 +3,7 @@
 //! A field here is a key of the file, and its doc comment is the key's description in the JSON Schema.
 
 mod dotenv;
+mod files;
 mod identity;
 mod jsonc;
 mod legacy;
@@ -69,6 +70,7 @@ pub struct Config {
     #[schemars(with = "Option<f64>")]
     #[serde(rename = "retentionDays")]
     pub retention: Option<Duration>,
+    pub files: files::Files,
     pub tool_messages: ToolMessages,
     pub limits: Limits,
     pub timeouts: Timeouts,
@@ -248,13 +250,13 @@ pub struct Limits {
     /// Tokens that the agent reports for one person in a day (UTC).
     #[serde(deserialize_with = "values::positive")]
     pub tokens_per_day: u64,
-    /// The size of one uploaded file.
+    /// The size of one file, attached or handed back.
     #[serde(deserialize_with = "values::positive")]
     pub upload_bytes: u32,
     /// Stored conversations of all anonymous visitors together, and as many visitors.
     #[serde(deserialize_with = "values::positive")]
     pub anonymous_conversations: u32,
-    /// The size of database and workspaces past which anonymous visitors can add nothing.
+    /// The size of database, files and workspaces past which anonymous visitors can add nothing.
     #[serde(deserialize_with = "values::positive")]
     pub anonymous_bytes: u64,
 }

@@ -8,6 +8,7 @@ use super::{
     forms::OpenForm,
     leftovers,
     log::Log,
+    results::Results,
     saver::Saver,
     turn::Phase,
 };
@@ -18,7 +19,7 @@ use crate::{
     store::{ConversationRecord, Leftover, Page, PartRecord, SessionRef, TurnRecord, Write, now, random_id},
 };
 use anyhow::Result;
-use chat_bridge_protocol::{Outcome, PartId, Refusal, TurnId, TurnState};
+use chat_bridge_protocol::{FileId, Outcome, PartId, Refusal, TurnId, TurnState};
 use std::{pin::pin, sync::Arc};
 use tokio::{
     sync::{mpsc, oneshot, watch},
@@ -30,6 +31,7 @@ pub enum Command {
         name: Option<String>,
         id: String,
         text: String,
+        files: Vec<FileId>,
         done: oneshot::Sender<Result<(), Refused>>,
     },
     Stop(Option<TurnId>),
@@ -54,6 +56,7 @@ pub struct Actor {
     pub session: Option<Session>,
     pub phase: Phase,
     pub answer: Answer,
+    pub results: Results,
     pub approvals: Approvals,
     /// A turn that has just ended, of which no reader knows yet.
     pub ending: Option<(TurnId, Outcome)>,
@@ -73,6 +76,7 @@ impl Actor {
             session: None,
             phase: Phase::Idle,
             answer: Answer::default(),
+            results: Results::default(),
             ending: None,
             forms: Vec::new(),
             saver,
@@ -90,7 +94,7 @@ impl Actor {
             }
             self.start_next_turn();
             let save_at = self.saver.due(&self.log.borrow(), &self.record);
-            let wake_at = save_at.into_iter().chain(self.deadline()).min();
+            let wake_at = save_at.into_iter().chain(self.deadline()).chain(self.results.due).min();
             // Setting a timer costs more than a chunk does, so one that is merely early is left to fire.
             if let Some(wake_at) = wake_at.filter(|wake_at| *wake_at < timer.deadline() || timer.is_elapsed()) {
                 timer.as_mut().reset(wake_at);
@@ -98,7 +102,7 @@ impl Actor {
             tokio::select! {
                 count = next_updates(&mut self.session, &mut updates) => match count {
                     0 => self.session = None,
-                    _ => self.take_updates(updates.drain(..)),
+                    _ => self.take_updates(updates.drain(..)).await,
                 },
                 step = self.phase.step() => Box::pin(self.advance(step)).await,
                 command = inbox.recv() => match command {
@@ -112,6 +116,9 @@ impl Actor {
                         self.saver.start(&self.log.borrow(), &self.record, Vec::new());
                     }
                     self.check_deadline();
+                    if self.results.due.is_some_and(|at| at <= Instant::now()) {
+                        Box::pin(self.collect_files()).await;
+                    }
                 }
                 () = &mut shutdown => break,
             }
@@ -163,7 +170,9 @@ impl Actor {
 
     async fn obey(&mut self, command: Command) {
         match command {
-            Command::Message { name, id, text, done } => drop(done.send(self.take_message(name, id, text).await)),
+            Command::Message { name, id, text, files, done } => {
+                drop(done.send(self.take_message(name, id, text, files).await))
+            }
             Command::Stop(turn) => {
                 if let Some(turn) = turn.or(self.phase.turn()) {
                     self.end_turn(turn, Outcome::Stopped);
@@ -194,6 +203,7 @@ impl Actor {
         owner_name: Option<String>,
         message_id: String,
         text: String,
+        files: Vec<FileId>,
     ) -> Result<(), Refused> {
         if self.context.store.has_receipt(&self.record.id, &message_id).await? {
             return Ok(());
@@ -201,7 +211,7 @@ impl Actor {
         let receipt = Write::Receipt(self.record.id.clone(), message_id.clone());
         let (limits, owner) = (&self.context.limits, &self.record.owner);
         limits.allowance.count_message(owner)?;
-        let command = Builtin::parse(&text);
+        let command = Builtin::parse(&text).filter(|_| files.is_empty());
         if command.is_none() {
             limits.allowance.check_tokens(owner)?;
         }
@@ -232,9 +242,11 @@ impl Actor {
         let id = TurnId(self.record.last_turn.0 + 1);
         let state = if reply.is_some() { TurnState::Ended(Outcome::Finished) } else { TurnState::Queued };
         let parts = Vec::from_iter(reply.map(PartRecord::Text));
-        let turn = TurnRecord { id, message_id, text, local: !parts.is_empty(), state, created_at: now(), parts };
+        let (files, attached) = self.attach(id, &files).await?;
+        let turn =
+            TurnRecord { id, message_id, text, files, local: !parts.is_empty(), state, created_at: now(), parts };
         let record = ConversationRecord { owner_name, last_turn: id, updated_at: now(), ..self.record.clone() };
-        let writes = vec![Write::Turn(record.id.clone(), turn.clone()), receipt];
+        let writes = [Write::Turn(record.id.clone(), turn.clone()), receipt].into_iter().chain(attached).collect();
         self.save_as(record, writes).await.map_err(|_| Refused::storage())?;
         self.context.lists.changed(&self.record.owner);
         self.log.send_modify(|log| {
@@ -274,6 +286,7 @@ impl Actor {
         self.log.send_replace(Log::new(Page { turns: Vec::new(), more: false }));
         self.saver = Saver::new(self.context.store.clone(), &self.log.borrow(), self.record.clone());
         let tokens = std::mem::take(&mut self.answer).tokens;
+        self.results = Results::default();
         (self.approvals, self.ending) = (Approvals::new(self.context.desk.clone()), None);
         let patience = self.context.config.timeouts.stop;
         let stopped = std::mem::replace(&mut self.phase, Phase::Idle).abandon(patience);

@@ -102,7 +102,7 @@ pub async fn status(
 }
 
 /// Makes `text` one line of literal Markdown.
-pub(super) fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     let escaped = |c: char| {
         "\\`*_[]<>#|~&!".contains(c).then_some('\\').into_iter().chain([if c.is_control() { ' ' } else { c }])
     };

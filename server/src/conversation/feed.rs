@@ -115,7 +115,12 @@ impl View {
     fn event(&mut self, record: &TurnRecord, field: Field, display: &ToolMessages) -> Option<Event> {
         let turn = record.id;
         Some(match field {
-            Field::Asked => Event::Asked { turn, id: record.message_id.clone(), text: record.text.clone() },
+            Field::Asked => Event::Asked {
+                turn,
+                id: record.message_id.clone(),
+                text: record.text.clone(),
+                files: record.files.iter().map(|file| file.info.clone()).collect(),
+            },
             Field::State => Event::State { turn, state: record.state },
             Field::Part(part) => match &record.parts[part.0 as usize] {
                 PartRecord::Text(source) => {
@@ -127,6 +132,7 @@ impl View {
                 PartRecord::Thought(_) if !display.show_thoughts => return None,
                 PartRecord::Thought(text) => Event::Part { turn, part, content: Part::Thought(text.clone()) },
                 PartRecord::Form(form) => Event::Part { turn, part, content: Part::Form(*form.clone()) },
+                PartRecord::File(file) => Event::Part { turn, part, content: Part::File(file.clone()) },
                 PartRecord::Approval(record) => {
                     Event::Part { turn, part, content: Part::Approval(approvals::show(record, display)?) }
                 }

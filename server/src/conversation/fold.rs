@@ -18,7 +18,7 @@ pub struct Answer {
     pub turn: TurnId,
     /// The session's folder.
     pub folder: String,
-    message: Option<String>,
+    pub message: Option<String>,
     calls: HashMap<String, (TurnId, PartId)>,
     pub plan: Option<PartId>,
     pub bytes: usize,
@@ -42,7 +42,7 @@ impl Answer {
     }
 
     /// Late text still belongs to an answer that the agent finished, but not to one that was cut short.
-    fn takes_more(&self, log: &Log) -> bool {
+    pub fn takes_more(&self, log: &Log) -> bool {
         let state = log.turn(self.turn).map(|turn| turn.state);
         let open = matches!(
             state,
@@ -67,7 +67,18 @@ impl Answer {
             Some(PartRecord::Text(so_far)) => so_far.push_str(&text),
             _ => drop(self.add(log, PartRecord::Text(text))),
         }
-        // The chat must not say that there is no answer right below one.
+        self.correct_outcome(log);
+    }
+
+    /// Adds a file, or the notice that stands for one.
+    pub fn result(&mut self, log: &mut Log, part: PartRecord) {
+        self.add(log, part);
+        self.has_words = true;
+        self.correct_outcome(log);
+    }
+
+    /// The chat must not say that there is no answer right below one.
+    fn correct_outcome(&self, log: &mut Log) {
         if self.has_words && log.turn(self.turn).is_some_and(|turn| turn.state == TurnState::Ended(Outcome::Empty)) {
             log.set_state(self.turn, TurnState::Ended(Outcome::Finished));
         }

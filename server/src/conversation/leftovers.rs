@@ -17,6 +17,7 @@ pub async fn remove(context: &Context, leftover: Leftover) {
 
 async fn try_remove(context: &Context, leftover: &Leftover) -> Result<()> {
     // First, so that the deleted text is gone even if the agent is slow or down.
+    context.files.sweep().await?;
     context.store.scrub().await?;
     let home = Home { owner: leftover.owner.clone(), workspace: leftover.workspace.clone().unwrap_or_default() };
     let folder = match leftover.workspace {

@@ -5,6 +5,7 @@
 mod activity;
 mod actor;
 mod approvals;
+pub mod attachments;
 mod card;
 mod commands;
 mod desk;
@@ -17,7 +18,10 @@ mod forms;
 pub mod leftovers;
 mod lists;
 mod log;
+mod markers;
+mod mentions;
 mod recap;
+mod results;
 mod saver;
 mod tools;
 mod turn;
@@ -29,6 +33,7 @@ pub use lists::Lists;
 use crate::{
     agent::Agent,
     config::Config,
+    files::Files,
     limits::Limits,
     person::Person,
     refused::Refused,
@@ -37,7 +42,7 @@ use crate::{
 };
 use actor::{Actor, Command};
 use anyhow::Result;
-use chat_bridge_protocol::{ConversationId, PartId, Refusal, TurnId};
+use chat_bridge_protocol::{ConversationId, FileId, PartId, Refusal, TurnId};
 use log::{Log, PAGE};
 use std::{sync::Arc, time::Duration};
 use tokio::sync::{mpsc, oneshot, watch};
@@ -55,6 +60,7 @@ pub struct Context {
     pub store: Store,
     pub agent: Arc<Agent>,
     pub workspaces: Workspaces,
+    pub files: Files,
     pub limits: Limits,
     pub desk: Desk,
     pub lists: Lists,
@@ -102,17 +108,17 @@ impl Conversation {
     }
 
     /// Takes a message, which is stored when this returns. One whose `id` is known already is ignored.
-    pub async fn send(&self, from: &Person, id: String, text: String) -> Result<(), Refused> {
+    pub async fn send(&self, from: &Person, id: String, text: String, files: Vec<FileId>) -> Result<(), Refused> {
         let limit = self.context.config.limits.message_bytes;
         if text.len() > limit as usize {
             return Err(Refused::too_long(limit));
-        } else if text.trim().is_empty() {
+        } else if text.trim().is_empty() && files.is_empty() {
             return Err(Refused::new(Refusal::BadFrame, "The message is blank."));
         } else if id.len() > MESSAGE_ID_BYTES {
             return Err(Refused::new(Refusal::BadFrame, format!("A message id has at most {MESSAGE_ID_BYTES} bytes.")));
         }
         let (done, result) = oneshot::channel();
-        let _ = self.commands.send(Command::Message { name: from.name.clone(), id, text, done }).await;
+        let _ = self.commands.send(Command::Message { name: from.name.clone(), id, text, files, done }).await;
         result.await.unwrap_or_else(|_| Err(Refused::storage()))
     }
 

@@ -12,8 +12,7 @@ const TEXT_BYTES: usize = 50_000;
 
 /// Each text is a JSON string on one line, so none can pass for another speaker or for a command.
 pub fn recap(turns: &[TurnRecord]) -> Option<String> {
-    let withdrawn = |turn: &TurnRecord| turn.state == TurnState::Ended(Outcome::Stopped) && turn.parts.is_empty();
-    let mut heard = turns.iter().rev().filter(|turn| !turn.local && !withdrawn(turn)).map(exchange).peekable();
+    let mut heard = turns.iter().rev().filter(|turn| was_heard(turn)).map(exchange).peekable();
     heard.peek()?;
     let (mut lines, mut bytes) = (Vec::new(), 0);
     while let Some(exchange) = heard.next_if(|_| bytes < BYTES) {
@@ -26,9 +25,16 @@ pub fn recap(turns: &[TurnRecord]) -> Option<String> {
     Some(lines.join("\n") + "\nThe user's new message follows.\n\n")
 }
 
+/// Whether the message was for the agent, and was not withdrawn.
+pub fn was_heard(turn: &TurnRecord) -> bool {
+    let withdrawn = turn.state == TurnState::Ended(Outcome::Stopped) && turn.parts.is_empty();
+    !turn.local && !withdrawn
+}
+
 fn exchange(turn: &TurnRecord) -> String {
     let quote = |text: &str| json!(text[..text.floor_char_boundary(TEXT_BYTES)]);
     let answer = turn.texts().collect::<Vec<_>>().join("\n\n");
     let note = if turn.state == TurnState::Ended(Outcome::Finished) { "" } else { " (unfinished)" };
-    format!("User: {}\nAssistant{note}: {}", quote(&turn.text), quote(&answer))
+    let files: String = turn.files.iter().map(|file| format!(" (attached {})", quote(&file.info.name))).collect();
+    format!("User{files}: {}\nAssistant{note}: {}", quote(&turn.text), quote(&answer))
 }

@@ -1,6 +1,7 @@
 //! Tool calls: what is kept of them, and what of that a person may see.
 
 use super::edits;
+use super::markers;
 use crate::{
     agent::ToolPatch,
     config::ToolMessages,
@@ -107,7 +108,8 @@ pub fn show(tool: &ToolRecord, display: &ToolMessages) -> Option<Tool> {
     // Past its first word a label may hold arguments, and those must not decide what is shown.
     let first_word = tool.label.split_whitespace().next().unwrap_or_default();
     let listed = |entry: &String| entry == "*" || first_word.contains(entry) || tool.label.starts_with(entry);
-    let output = (!tool.output.is_empty() && display.show_output_for.iter().any(listed)).then(|| tool.output.clone());
+    let output = (!tool.output.is_empty() && display.show_output_for.iter().any(listed))
+        .then(|| markers::without(&tool.output, |_| {}));
     let notices = display.mode != ToolMode::Off;
     (notices || output.is_some()).then(|| Tool {
         kind: tool.kind,

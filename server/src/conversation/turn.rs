@@ -1,18 +1,23 @@
 //! The life of a turn, from waiting to its one end.
 
-use super::{actor::Actor, commands, fold, leftovers, recap};
+use super::{actor::Actor, commands, fold, leftovers, recap, results::Results};
 use crate::{
-    agent::{Fault, Lease, Prompt, Reply, Session, Update},
+    agent::{Block, Fault, Lease, Prompt, Reply, Session, Update},
     limits::Place,
     store::{ConversationRecord, PartRecord, Write, now},
 };
 use chat_bridge_protocol::{FailureCode, Notice, Outcome, TurnId, TurnState};
 use futures_util::future::BoxFuture;
-use std::{future::pending, time::Duration};
+use std::{
+    future::pending,
+    time::{Duration, SystemTime},
+};
 use tokio::time::Instant;
 
 /// Some agents reply to a prompt just before they send its text, so an empty answer waits this long for it.
 const LATE_TEXT: Duration = Duration::from_millis(300);
+/// Stands for a blank message, which some providers refuse.
+const ONLY_FILES: &str = "(The user sent this without a message.)";
 
 /// What the conversation is waiting for. The place counts the turn against `limits.turnsAtOnce`.
 pub enum Phase {
@@ -98,7 +103,7 @@ impl Actor {
         if matches!(step, Step::Replied(_) | Step::Cancelled(_)) {
             // What the agent said before its reply is all in the queue by now.
             let queued: Vec<_> = std::iter::from_fn(|| self.session.as_mut()?.updates.try_recv().ok()).collect();
-            self.fold_updates(queued.into_iter());
+            self.fold_updates(queued.into_iter()).await;
             let reported = match &step {
                 Step::Replied(Ok(reply)) | Step::Cancelled(Some(reply)) => reply.tokens,
                 _ => None,
@@ -162,8 +167,8 @@ impl Actor {
 
     async fn prompt(&mut self, turn: TurnId, place: Place, process: Lease) {
         match (self.begin(turn).await, &self.session) {
-            (Ok((texts, tells)), Some(session)) => {
-                let prompt = session.prompt(process, texts);
+            (Ok((blocks, tells)), Some(session)) => {
+                let prompt = session.prompt(process, blocks);
                 self.phase =
                     Phase::Prompting { turn, _place: place, prompt, tells, heard: Instant::now(), quiet: false };
             }
@@ -173,10 +178,11 @@ impl Actor {
     }
 
     /// Stores that the turn has begun, so that no restart runs it twice, and words its prompt.
-    async fn begin(&mut self, turn: TurnId) -> anyhow::Result<(Vec<String>, bool)> {
+    async fn begin(&mut self, turn: TurnId) -> anyhow::Result<(Vec<Block>, bool)> {
         let session = self.session.as_ref().map(|session| session.reference.clone());
         let folder = session.as_ref().map(|session| session.folder.to_string_lossy().into_owned());
         self.answer.begin(turn, folder.unwrap_or_default());
+        self.results = Results::new(&self.answer.folder);
         let lost = self.record.session.clone().filter(|stored| Some(stored) != session.as_ref());
         let lost = lost.map(|stored| self.leftover(None, Some(stored)));
         let told = if lost.is_some() { TurnId(0) } else { self.record.told };
@@ -186,10 +192,12 @@ impl Actor {
         self.save_as(record, Vec::from_iter(lost.clone().map(Write::Leftover))).await?;
 
         let untold = TurnId(told.0 + 1)..turn;
-        let recap = match untold.is_empty() {
-            true => None,
-            false => recap::recap(&self.context.store.turns(&self.record.id, untold, recap::TURNS).await?.turns),
+        let untold = match untold.is_empty() {
+            true => Vec::new(),
+            false => self.context.store.turns(&self.record.id, untold, recap::TURNS).await?.turns,
         };
+        let (recap, files) = (recap::recap(&untold), self.hand_over(turn, &untold).await?);
+        self.results.began = Some(SystemTime::now());
         if let Some(lost) = lost {
             self.log.send_if_modified(|log| log.add_part(turn, PartRecord::Notice(Notice::ContextRebuilt)).is_some());
             // An agent may hand out the same id again.
@@ -203,15 +211,20 @@ impl Actor {
 
         let log = self.log.borrow();
         let text = log.turn(turn).map(|turn| turn.text.as_str()).unwrap_or_default();
-        Ok(match commands::agent_command(text, &self.context.config.acp.commands) {
+        // An agent would take the text of files for the command's arguments.
+        let has_files = log.turn(turn).is_some_and(|turn| !turn.files.is_empty());
+        Ok(match commands::agent_command(text, &self.context.config.acp.commands).filter(|_| !has_files) {
             // A command has to come first, so the recap waits for the next message.
-            Some(command) => (vec![command], recap.is_none()),
-            None => (recap.into_iter().chain([commands::as_plain_text(text)]).collect(), true),
+            Some(command) => (vec![Block::Text(command)], recap.is_none()),
+            None => {
+                let text = if text.trim().is_empty() { ONLY_FILES.into() } else { commands::as_plain_text(text) };
+                (files.into_iter().chain(recap.into_iter().chain([text]).map(Block::Text)).collect(), true)
+            }
         })
     }
 
-    pub fn take_updates(&mut self, updates: impl Iterator<Item = Update>) {
-        self.fold_updates(updates);
+    pub async fn take_updates(&mut self, updates: impl Iterator<Item = Update>) {
+        self.fold_updates(updates).await;
         match &mut self.phase {
             &mut Phase::Prompting { turn, .. } if self.answer.is_too_long() => self.end_turn(turn, Outcome::Cut),
             Phase::Lingering { until, .. } if self.answer.has_words => *until = Instant::now(),
@@ -229,12 +242,17 @@ impl Actor {
         }
     }
 
-    fn fold_updates(&mut self, updates: impl Iterator<Item = Update>) {
+    async fn fold_updates(&mut self, updates: impl Iterator<Item = Update>) {
         let running = matches!(self.phase, Phase::Prompting { .. });
         for update in updates {
             match update {
-                Update::Text { text, message } => self.log.send_modify(|log| self.answer.text(log, text, message)),
-                Update::Tool(patch) => self.log.send_modify(|log| self.answer.tool(log, *patch)),
+                Update::Text { text, message } => self.hear_text(text, message),
+                Update::Media(media) => Box::pin(self.hear_media(media)).await,
+                Update::Tool(patch) => {
+                    for media in self.hear_tool(*patch) {
+                        Box::pin(self.hear_media(media)).await;
+                    }
+                }
                 Update::Permission { call, answer } if running => self.ask(*call, answer),
                 Update::Form { form, answer } if running => self.show_form(form, answer),
                 Update::Plan(steps) => self.log.send_modify(|log| self.answer.plan(log, steps)),
@@ -317,6 +335,9 @@ impl Actor {
 
     /// Stores the end before it shows, so that no crash takes back a finished answer or revives a withdrawn message.
     pub async fn announce_end(&mut self, turn: TurnId, outcome: Outcome) {
+        if turn == self.answer.turn {
+            self.collect_files().await;
+        }
         self.log.send_modify(|log| fold::settle_calls(log, turn, outcome));
         let state = TurnState::Ended(outcome);
         // After a failure the turn still ends, and the saver tries again.

@@ -29,7 +29,7 @@ impl Limits {
         Ok(Self {
             line: line::Line::new(config.limits.turns_at_once),
             allowance: allowance::Allowance::load(&config.limits, store).await?,
-            room: room::Room::new(&config.limits, store, workspaces),
+            room: room::Room::new(config, store, workspaces),
             seats: seats::Seats::new(config.limits.sockets),
         })
     }

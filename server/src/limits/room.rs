@@ -3,7 +3,8 @@
 //! An anonymous visitor can always come back as someone new, so only a bound on all of them together holds.
 
 use crate::{
-    config,
+    config::{self, Config},
+    files,
     refused::Refused,
     store::{Owner, Store},
     workspace::Workspaces,
@@ -37,18 +38,19 @@ struct Used {
 pub struct Room {
     limits: config::Limits,
     store: Store,
-    workspaces: PathBuf,
+    /// The workspaces, and the stored files.
+    folders: [PathBuf; 2],
     used: Mutex<Used>,
     /// Held while the workspaces are walked, and for a rest after that.
     walking: Arc<Mutex<()>>,
 }
 
 impl Room {
-    pub fn new(limits: &config::Limits, store: &Store, workspaces: &Workspaces) -> Arc<Self> {
+    pub fn new(config: &Config, store: &Store, workspaces: &Workspaces) -> Arc<Self> {
         let used =
             Mutex::new(Used { visitors: 0, conversations: 0, database: 0, files: 0, measure_at: Instant::now() });
-        let (limits, store, workspaces) = (limits.clone(), store.clone(), workspaces.base().into());
-        Arc::new(Self { limits, store, workspaces, used, walking: Arc::default() })
+        let folders = [workspaces.base().into(), files::folder(config)];
+        Arc::new(Self { limits: config.limits.clone(), store: store.clone(), folders, used, walking: Arc::default() })
     }
 
     /// People who are signed in always get room.
@@ -77,9 +79,10 @@ impl Room {
     /// Measures the workspaces in the background, since that can take seconds.
     fn walk(self: &Arc<Self>) {
         let Ok(walking) = self.walking.clone().try_lock_owned() else { return };
-        let (room, folder, began) = (self.clone(), self.workspaces.clone(), Instant::now());
+        let (room, folders, began) = (self.clone(), self.folders.clone(), Instant::now());
         tokio::spawn(async move {
-            let files = tokio::task::spawn_blocking(move || bytes_below(&folder)).await;
+            let files =
+                tokio::task::spawn_blocking(move || folders.iter().map(|folder| bytes_below(folder)).sum()).await;
             room.used.lock().await.files = files.unwrap_or_default();
             tokio::time::sleep(rest_after(began) / 2).await;
             drop(walking);

@@ -3,6 +3,7 @@
 mod audit;
 mod export;
 mod feedback;
+mod files;
 mod history;
 mod index;
 mod read;
@@ -14,6 +15,7 @@ mod write;
 
 pub use audit::AuditEntry;
 pub use export::{Export, Record, parse_time};
+pub use files::{FileRecord, Stage, StoredFile};
 pub use history::{Bookmark, one_line};
 pub use read::Page;
 pub use records::*;

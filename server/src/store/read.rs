@@ -100,6 +100,7 @@ impl Store {
                 ("thought", _) => parts.push(PartRecord::Thought(body)),
                 ("form", _) => parts.push(PartRecord::Form(from_str(&body)?)),
                 ("tool", _) => parts.push(PartRecord::Tool(from_str(&body)?)),
+                ("file", _) => parts.push(PartRecord::File(from_str(&body)?)),
                 ("approval", _) => parts.push(PartRecord::Approval(from_str(&body)?)),
                 _ => parts.push(PartRecord::Notice(from_str(&body)?)),
             }
@@ -175,6 +176,7 @@ fn turn(row: SqliteRow) -> Result<TurnRecord> {
         id: TurnId(row.try_get("id")?),
         message_id: row.try_get("message_id")?,
         text: row.try_get("text")?,
+        files: from_str(row.try_get("files")?)?,
         local: row.try_get("local")?,
         state: from_str(row.try_get("state")?)?,
         created_at: row.try_get("created_at")?,

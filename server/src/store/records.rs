@@ -1,7 +1,8 @@
 //! What is stored. Released databases hold these shapes, so a change needs a default or a migration.
 
+use super::StoredFile;
 use chat_bridge_protocol::{
-    Approval, ConversationId, Edit, Form, Notice, PlanStep, ToolKind, ToolState, TurnId, TurnState,
+    Approval, ConversationId, Edit, FileInfo, Form, Notice, PlanStep, ToolKind, ToolState, TurnId, TurnState,
 };
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -89,6 +90,7 @@ pub struct TurnRecord {
     pub id: TurnId,
     pub message_id: String,
     pub text: String,
+    pub files: Vec<StoredFile>,
     /// The bridge answered it, and the agent never hears of it.
     pub local: bool,
     pub state: TurnState,
@@ -115,6 +117,7 @@ pub enum PartRecord {
     Plan(Vec<PlanStep>),
     Thought(String),
     Form(Box<Form>),
+    File(FileInfo),
     Notice(Notice),
     Approval(Box<ApprovalRecord>),
 }

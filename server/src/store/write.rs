@@ -1,8 +1,8 @@
 //! The one writer. Jobs that arrive together share a transaction, and so one wait for the disk.
 
-use super::{AuditEntry, ConversationRecord, Leftover, Owner, PartRecord, TurnRecord, history, index};
+use super::{AuditEntry, ConversationRecord, FileRecord, Leftover, Owner, PartRecord, TurnRecord, history, index};
 use anyhow::Result;
-use chat_bridge_protocol::{ConversationId, Feedback, PartId, TurnId, TurnState};
+use chat_bridge_protocol::{ConversationId, Feedback, FileId, PartId, TurnId, TurnState};
 use serde_json::to_string as json;
 use sqlx::{QueryBuilder, SqliteConnection, SqlitePool, query};
 use std::borrow::Cow;
@@ -28,6 +28,8 @@ pub enum Write {
     Receipt(ConversationId, String),
     Feedback(ConversationId, Feedback),
     ClearTurns(ConversationId),
+    File(Box<FileRecord>),
+    FileGone(FileId),
     Leftover(Leftover),
     LeftoverGone(String),
     /// Only if it has no turns.
@@ -115,8 +117,8 @@ async fn execute(db: &mut SqliteConnection, write: &Write) -> Result<()> {
         .bind(record.created_at as i64)
         .bind(record.updated_at as i64).bind(&record.owner_name),
         Write::Turn(conversation, turn) => query(
-            "INSERT INTO turns (conversation, id, message_id, text, local, state, ended, created_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+            "INSERT INTO turns (conversation, id, message_id, text, local, state, ended, created_at, files)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
         )
         .bind(&conversation.0)
         .bind(turn.id.0)
@@ -125,7 +127,8 @@ async fn execute(db: &mut SqliteConnection, write: &Write) -> Result<()> {
         .bind(turn.local)
         .bind(json(&turn.state)?)
         .bind(turn.state.is_ended())
-        .bind(turn.created_at as i64),
+        .bind(turn.created_at as i64)
+        .bind(json(&turn.files)?),
         Write::State(conversation, turn, state) => {
             query("UPDATE turns SET state = $3, ended = $4 WHERE conversation = $1 AND id = $2")
                 .bind(&conversation.0)
@@ -152,6 +155,8 @@ async fn execute(db: &mut SqliteConnection, write: &Write) -> Result<()> {
             history::drop_title(db, conversation).await?;
             query("DELETE FROM turns WHERE conversation = $1").bind(&conversation.0)
         }
+        Write::File(record) => return record.write(db).await,
+        Write::FileGone(id) => query("DELETE FROM files WHERE id = $1").bind(&id.0),
         Write::Leftover(leftover) => {
             query("INSERT INTO leftovers (id, body) VALUES ($1, $2)").bind(&leftover.id).bind(json(leftover)?)
         }
@@ -206,6 +211,7 @@ fn encode(part: &PartRecord) -> Result<(&'static str, Cow<'_, str>)> {
         PartRecord::Thought(text) => ("thought", text.into()),
         PartRecord::Form(form) => ("form", json(form)?.into()),
         PartRecord::Tool(tool) => ("tool", json(tool)?.into()),
+        PartRecord::File(file) => ("file", json(file)?.into()),
         PartRecord::Approval(approval) => ("approval", json(approval)?.into()),
         PartRecord::Notice(notice) => ("notice", json(notice)?.into()),
     })

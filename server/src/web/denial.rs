@@ -27,9 +27,9 @@ impl IntoResponse for Denied {
         let status = match self.0.code {
             Refusal::SignedOut => StatusCode::UNAUTHORIZED,
             Refusal::NotAllowed | Refusal::WrongOrigin => StatusCode::FORBIDDEN,
-            Refusal::NotFound | Refusal::NoSuchApproval => StatusCode::NOT_FOUND,
+            Refusal::NotFound | Refusal::NoSuchApproval | Refusal::NoSuchFile => StatusCode::NOT_FOUND,
             Refusal::StorageFailed | Refusal::TooManySockets | Refusal::NoRoom => StatusCode::SERVICE_UNAVAILABLE,
-            Refusal::MessageTooLong => StatusCode::PAYLOAD_TOO_LARGE,
+            Refusal::MessageTooLong | Refusal::FileTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Refusal::BadFrame | Refusal::Unknown => StatusCode::BAD_REQUEST,
             Refusal::QueueFull | Refusal::TooManyMessages | Refusal::OutOfTokens => StatusCode::TOO_MANY_REQUESTS,
         };

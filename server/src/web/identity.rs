@@ -55,6 +55,7 @@ pub async fn welcome(State(app): State<Arc<App>>, request: HeaderMap) -> Result<
         tool_mode: app.config.tool_messages.mode,
         max_trace_entries: app.config.tool_messages.max_trace_entries,
         message_bytes: app.config.limits.message_bytes,
+        upload_bytes: app.config.limits.upload_bytes,
         guide: app.registry.context.agent.is_guide(),
         person: visit.signed_in(),
     };

@@ -4,6 +4,7 @@ mod anonymous;
 mod assets;
 mod audit;
 mod denial;
+mod files;
 mod guard;
 mod history;
 mod identity;

@@ -21,7 +21,7 @@ const REFUSED: &str = include_str!("../../../public/pages/refused.html");
 const DEMO: &str = include_str!("../../../public/pages/demo.html");
 
 const POLICY: &str = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; \
-    img-src 'self' data:; connect-src 'self'; frame-src 'self'; base-uri 'none'; form-action 'none'";
+    img-src 'self' data: blob:; connect-src 'self'; frame-src 'self'; base-uri 'none'; form-action 'none'";
 const INLINE_OPTIONS: &str = r##" data-mode="embedded" data-container="#chat""##;
 
 /// Everything that a browser loads with `GET`.

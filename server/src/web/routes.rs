@@ -1,6 +1,6 @@
 //! Which path leads where, and the small endpoints.
 
-use super::{App, audit, guard, history, identity, pages, socket};
+use super::{App, audit, files, guard, history, identity, pages, socket};
 use crate::agent::Health;
 use axum::{
     Json, Router,
@@ -17,6 +17,8 @@ pub fn router(app: Arc<App>) -> Router {
     let routes = Router::new()
         .route("/ws", get(socket::upgrade))
         .route("/api/session", post(identity::welcome))
+        .route("/api/files", get(files::list).post(files::begin))
+        .route("/api/files/{id}", get(files::download).put(files::receive).delete(files::withdraw))
         .route("/api/conversations", get(history::list))
         .route("/api/conversations/{conversation}", patch(history::rename).delete(history::delete))
         .route("/api/conversations/{conversation}/export", get(history::export))

@@ -151,7 +151,7 @@ impl Client {
                 let wanted = if new { Wanted::Empty } else { conversation.map_or(Wanted::Latest, Wanted::Named) };
                 self.open(wanted, after, format, None).await
             }
-            ClientFrame::Message { text, id } => {
+            ClientFrame::Message { text, files, id } => {
                 if self.feed.is_none() {
                     self.open(Wanted::Latest, None, Format::Markdown, id.clone()).await?;
                 }
@@ -163,7 +163,7 @@ impl Client {
                 };
                 let sent = async {
                     kept?;
-                    feed.conversation.send(&self.visit.person, stored_as.clone(), text).await
+                    feed.conversation.send(&self.visit.person, stored_as.clone(), text, files).await
                 };
                 match sent.await {
                     Ok(()) => {

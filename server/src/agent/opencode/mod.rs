@@ -239,6 +239,14 @@ impl OpenCode {
     }
 }
 
+/// OpenCode accepts images for any model, and hands one that is not declared to take them an error instead.
+pub async fn takes_images(api: &Api, model: &str) -> bool {
+    let (provider, model) = model.split_once('/').unwrap_or_default();
+    let listed = api.get("config/providers").await.unwrap_or_default();
+    let mut providers = listed["providers"].as_array().into_iter().flatten();
+    providers.any(|it| it["id"] == provider && it["models"][model]["capabilities"]["input"]["image"] == true)
+}
+
 /// OpenCode runs the plugins of every folder above a session's. Those in the admin's own two folders are meant to run.
 pub fn check_parents(workspaces: &Path, config: &Config) -> Result<()> {
     let home = config.env.get(OsStr::new("HOME")).map(PathBuf::from);
