@@ -20,7 +20,6 @@ pub struct Options {
 
 impl Options {
     pub fn read() -> Self {
-        let parse = |text: &str| UrlSearchParams::new_with_str(text).expect("any text is a valid query");
         let location = window().location();
         let host_origin = parse(&location.search().unwrap_or_default()).get("origin");
         // Outside a frame they are ignored, so that a link cannot put words in the assistant's mouth.
@@ -35,6 +34,16 @@ impl Options {
         Self { surface, host_origin, fragment }
     }
 
+    /// The options that a page set later, in the form of the fragment.
+    pub fn changed_to(fragment: &str) -> Self {
+        Self { fragment: parse(fragment), ..Self::read() }
+    }
+
+    /// What the page calls this chat, if it has several.
+    pub fn chat_name() -> Option<String> {
+        Self::read().get("name")
+    }
+
     pub fn get(&self, name: &str) -> Option<String> {
         self.fragment.get(name)
     }
@@ -42,4 +51,8 @@ impl Options {
     pub fn title(&self) -> String {
         self.get("title").unwrap_or_else(|| strings::TITLE.into())
     }
+}
+
+fn parse(text: &str) -> UrlSearchParams {
+    UrlSearchParams::new_with_str(text).expect("any text is a valid query")
 }

@@ -1,5 +1,6 @@
 //! The little that the browser keeps. Where storage is blocked or full, the chat works on without it.
 
+use crate::options::Options;
 use leptos::prelude::window;
 use web_sys::Storage;
 
@@ -47,7 +48,9 @@ impl Stored<'_> {
             Self::Outbox => "outbox",
             Self::Attachments => "attachments",
         };
-        prefix() + name
+        // Chats on one page share the visitor and nothing else.
+        let chat = Options::chat_name().filter(|_| !matches!(self, Self::Token));
+        prefix() + name + &chat.map(|chat| format!("#{chat}")).unwrap_or_default()
     }
 }
 

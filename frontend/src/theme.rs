@@ -14,9 +14,11 @@ const ANSWER_BACKGROUND: Colour = Colour([241, 245, 249]);
 pub fn apply(options: &Options) {
     let root: HtmlElement = document().document_element().expect("the page has a root").unchecked_into();
     let set = |name: &str, value: &str| drop(root.style().set_property(name, value));
-    if let Some(scheme @ ("light" | "dark")) = options.get("colorScheme").as_deref() {
-        set("color-scheme", scheme);
-    }
+    // An empty value removes what an earlier theme set.
+    set(
+        "color-scheme",
+        options.get("colorScheme").as_deref().filter(|it| matches!(*it, "light" | "dark")).unwrap_or(""),
+    );
 
     let colour = |name: &str| {
         let value = options.get(name)?;
@@ -33,10 +35,9 @@ pub fn apply(options: &Options) {
         ("user", colour("userBg").or(user_text.and(Some(USER_BACKGROUND))), user_text),
         ("answer", colour("botBg").or(answer_text.and(Some(ANSWER_BACKGROUND))), answer_text),
     ] {
-        let Some(background) = background else { continue };
-        set(&format!("--{name}"), &background.css());
-        set(&format!("--on-{name}"), &background.readable(text).css());
-        let _ = root.class_list().add_1(&format!("own-{name}"));
+        set(&format!("--{name}"), &background.map(Colour::css).unwrap_or_default());
+        set(&format!("--on-{name}"), &background.map(|it| it.readable(text).css()).unwrap_or_default());
+        let _ = root.class_list().toggle_with_force(&format!("own-{name}"), background.is_some());
     }
 }
 

@@ -7,6 +7,7 @@ mod conversation;
 mod files;
 mod guide;
 mod limits;
+mod page;
 mod person;
 mod refused;
 mod registry;
@@ -25,6 +26,8 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use std::{ffi::OsString, io::Write, path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
 use store::{Record, Store};
 use tokio::signal::unix::{SignalKind, signal};
+use tracing::Level;
+use tracing_subscriber::{filter::Targets, prelude::*};
 use workspace::Workspaces;
 
 /// How long a shutdown waits for conversations to be stored.
@@ -95,7 +98,9 @@ async fn print(config_file: Option<PathBuf>, record: Record, since: Option<i64>)
 }
 
 async fn serve(config_file: Option<PathBuf>) -> Result<()> {
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).log_internal_errors(false).init();
+    let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
+    // The MCP library tells of every connection that opens or closes.
+    log.finish().with(Targets::new().with_default(Level::INFO).with_target("rmcp", Level::ERROR)).init();
     let config = Arc::new(Config::load(config_file.as_deref())?);
     // The usual soft limit of 1,024 open files is far below `limits.sockets`.
     let files = getrlimit(Resource::Nofile);
@@ -121,10 +126,21 @@ async fn serve(config_file: Option<PathBuf>) -> Result<()> {
     let banner = banner::banner(&config, &listener, &agent, why_guide, warning);
 
     let limits = limits::Limits::new(&config, &store, &workspaces).await?;
-    let (desk, lists, shutdown, actors) = Default::default();
-    let registry =
-        Registry::start(Context { config, store, agent, workspaces, files, limits, desk, lists, shutdown, actors })
-            .await?;
+    let (desk, lists, endpoints, shutdown, actors) = Default::default();
+    let registry = Registry::start(Context {
+        config,
+        store,
+        agent,
+        workspaces,
+        files,
+        limits,
+        desk,
+        lists,
+        endpoints,
+        shutdown,
+        actors,
+    })
+    .await?;
     tokio::spawn(retention::run(registry.clone()));
     let _ = std::io::stdout().write_all(banner.as_bytes());
     tokio::select! {

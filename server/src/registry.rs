@@ -47,18 +47,23 @@ impl Registry {
         Ok(registry)
     }
 
-    pub async fn open(&self, owner: &Owner, wanted: Wanted) -> Result<Arc<Conversation>, Refused> {
+    /// Each `chat` that a page has named has a latest conversation of its own. The usual one has the empty name.
+    pub async fn open(&self, owner: &Owner, chat: &str, wanted: Wanted) -> Result<Arc<Conversation>, Refused> {
         let id = match wanted {
             Wanted::Named(id) => id,
             Wanted::Latest | Wanted::Empty => {
                 let _choosing = self.choosing.lock().await;
-                match self.context.store.latest(owner).await? {
+                match self.context.store.latest(owner, chat).await? {
                     Some((id, empty)) if empty || matches!(wanted, Wanted::Latest) => id,
                     _ => {
                         self.context.limits.room.claim(owner, Claim::Conversation).await?;
                         let record = ConversationRecord::new(owner.clone());
                         let id = record.id.clone();
-                        self.context.store.write(vec![Write::Conversation(record)]).await?;
+                        let named = (!chat.is_empty()).then(|| Write::ChatName(id.clone(), chat.into()));
+                        self.context
+                            .store
+                            .write([Write::Conversation(record)].into_iter().chain(named).collect())
+                            .await?;
                         id
                     }
                 }

@@ -13,6 +13,8 @@ pub enum Trait {
     LateReplay,
     /// Offers `session/close` and `session/delete`.
     Delete,
+    /// Takes MCP servers over HTTP.
+    McpOverHttp,
     /// Fails every resume and load.
     Forgetful,
     /// Lists `modes` and starts in `bypassPermissions`.

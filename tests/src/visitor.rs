@@ -143,13 +143,15 @@ impl Visitor {
     pub async fn types(&mut self, text: &str) -> String {
         static COUNT: AtomicU32 = AtomicU32::new(0);
         let id = format!("message-{}", COUNT.fetch_add(1, Ordering::Relaxed));
-        self.send(&ClientFrame::Message { text: text.into(), files: Vec::new(), id: Some(id.clone()) }).await;
+        self.send(&ClientFrame::Message { text: text.into(), files: Vec::new(), id: Some(id.clone()), context: None })
+            .await;
         id
     }
 
     /// Sends a message under this id and waits for its acknowledgement.
     pub async fn sends_as(&mut self, id: &str, text: &str) {
-        self.send(&ClientFrame::Message { text: text.into(), files: Vec::new(), id: Some(id.into()) }).await;
+        self.send(&ClientFrame::Message { text: text.into(), files: Vec::new(), id: Some(id.into()), context: None })
+            .await;
         self.acked(id).await;
     }
 
@@ -256,6 +258,7 @@ impl Visitor {
             ServerFrame::Ack { id } => self.acks.push(id.clone()),
             ServerFrame::History => {}
             ServerFrame::Rated { .. } => {}
+            ServerFrame::PageTools { .. } | ServerFrame::PageCall { .. } => {}
             ServerFrame::Error { .. } | ServerFrame::Approvals { .. } | ServerFrame::Ping => {}
         }
         Some(frame)

@@ -1,5 +1,6 @@
 //! One WebSocket, which closes and falls silent when it is dropped.
 
+use crate::options::Options;
 use chat_bridge_protocol::{ClientFrame, RECONNECT, SUBPROTOCOL, ServerFrame};
 use leptos::prelude::window;
 use wasm_bindgen::{JsCast, JsValue, closure::Closure};
@@ -22,6 +23,9 @@ impl Socket {
     pub fn connect(token: Option<&str>, report: impl Fn(SocketEvent) + 'static) -> Result<Self, JsValue> {
         let url = Url::new_with_base("ws", &window().location().href()?)?;
         url.set_protocol(if url.protocol() == "https:" { "wss:" } else { "ws:" });
+        if let Some(name) = Options::chat_name() {
+            url.search_params().set("chat", &name);
+        }
         let protocols: js_sys::Array = [SUBPROTOCOL].into_iter().chain(token).map(JsValue::from).collect();
         let socket = WebSocket::new_with_str_sequence(&url.href(), &protocols)?;
 

@@ -1,7 +1,7 @@
 //! The transcript, and the signals that tell the views which piece of it changed.
 
 use super::layout::{Layout, TurnModel};
-use chat_bridge_protocol::{ContextUse, Event, FileInfo, Part, PartId, Transcript, TurnId, Welcome};
+use chat_bridge_protocol::{ContextUse, Event, FileInfo, PageContext, Part, PartId, Transcript, TurnId, Welcome};
 use leptos::prelude::*;
 use std::collections::BTreeMap;
 
@@ -57,9 +57,13 @@ impl History {
         }
     }
 
-    /// The text and the files of a turn's message.
-    pub fn message(self, turn: TurnId) -> Option<(String, Vec<FileInfo>)> {
-        self.folded.read_value().transcript.turn(turn).map(|turn| (turn.text.clone(), turn.files.clone()))
+    /// The text, the files and the page context of a turn's message.
+    pub fn message(self, turn: TurnId) -> Option<(String, Vec<FileInfo>, Option<PageContext>)> {
+        self.folded
+            .read_value()
+            .transcript
+            .turn(turn)
+            .map(|turn| (turn.text.clone(), turn.files.clone(), turn.context.clone()))
     }
 
     pub fn has_ended(self, turn: TurnId) -> bool {

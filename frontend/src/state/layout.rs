@@ -1,8 +1,8 @@
 //! Arranges a turn's parts as the tool mode asks, with a signal for each thing that can change by itself.
 
 use chat_bridge_protocol::{
-    Approval, FileInfo, Form, Notice, Part, PartId, PlanStep, Tool, ToolMode, ToolState, Turn, TurnId, TurnState,
-    Welcome,
+    Approval, FileInfo, Form, Notice, PageContext, Part, PartId, PlanStep, Tool, ToolMode, ToolState, Turn, TurnId,
+    TurnState, Welcome,
 };
 use leptos::prelude::*;
 use std::collections::{BTreeMap, BTreeSet};
@@ -20,6 +20,7 @@ pub struct TurnModel {
     pub key: u32,
     pub question: String,
     pub files: Vec<FileInfo>,
+    pub context: Option<PageContext>,
     pub state: ArcRwSignal<TurnState>,
     pub activity: ArcRwSignal<Activity>,
     pub pages: ArcRwSignal<Vec<Page>>,
@@ -100,6 +101,7 @@ impl Layout {
             key,
             question: turn.text.clone(),
             files: turn.files.clone(),
+            context: turn.context.clone(),
             state: ArcRwSignal::new(turn.state),
             activity: ArcRwSignal::new(Activity::Nothing),
             pages: ArcRwSignal::default(),

@@ -9,20 +9,23 @@ pub mod layout;
 pub mod login;
 pub mod navigation;
 mod outbox;
+mod page;
 mod refusals;
 
 use crate::{
     connection::{Connection, Report},
+    host::Host,
     storage::Stored,
 };
 use chat_bridge_protocol::{
-    ApprovalState, ClientFrame, ConversationId, Event, Feedback, FileInfo, Format, Part, Position, Refusal,
-    ServerFrame, TurnId, Welcome,
+    ApprovalState, ClientFrame, ConversationId, Event, Feedback, FileInfo, Format, PageContext, Part, Position,
+    Refusal, ServerFrame, TurnId, Welcome,
 };
 use history::History;
 use js_sys::Date;
 use leptos::prelude::*;
 use outbox::{Outbox, Outgoing};
+use page::Page;
 use std::rc::Rc;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,6 +54,7 @@ pub struct Chat {
     draft_for: StoredValue<Option<ConversationId>>,
     pub login: login::Login,
     pub approvals: approvals::Approvals,
+    pub page: Page,
     /// Why the server turned down the last thing that was asked of it.
     pub refusal: RwSignal<Option<Refusal>>,
     /// How long the limit behind the last refusal stays full.
@@ -81,7 +85,7 @@ struct Cursor {
 }
 
 impl Chat {
-    pub fn start() -> Self {
+    pub fn start(host: StoredValue<Host>) -> Self {
         let conversation = Stored::Conversation.get().map(ConversationId);
         let chat = Self {
             link: RwSignal::new(Link::Opening),
@@ -97,6 +101,7 @@ impl Chat {
             draft_for: StoredValue::new(conversation.clone()),
             login: login::Login::restore(),
             approvals: approvals::Approvals::default(),
+            page: Page::new(host),
             refusal: RwSignal::default(),
             wait: RwSignal::default(),
             denial: StoredValue::default(),
@@ -128,25 +133,26 @@ impl Chat {
         let Some(files) = self.attachments.take(self.cursor.read_value().conversation.clone()) else { return };
         if !text.trim().is_empty() || !files.is_empty() {
             self.set_draft(String::new());
-            self.ask_with(text, files);
+            self.ask_with(text, files, self.page.context.get_untracked());
         }
     }
 
-    /// Sends a turn's message again, with its files.
+    /// Sends a turn's message again, with its files and its context.
     pub fn retry(self, turn: TurnId) {
-        if let Some((text, files)) = self.history.message(turn) {
-            self.ask_with(text, files);
+        if let Some((text, files, context)) = self.history.message(turn) {
+            self.ask_with(text, files, context);
         }
     }
 
     pub fn ask(self, text: String) {
-        self.ask_with(text, Vec::new());
+        self.ask_with(text, Vec::new(), self.page.context.get_untracked());
     }
 
-    fn ask_with(self, text: String, files: Vec<FileInfo>) {
+    fn ask_with(self, text: String, files: Vec<FileInfo>, context: Option<PageContext>) {
+        self.page.tell("message");
         self.refusal.set(None);
         self.acted.notify();
-        let message = self.outbox.add(text, files);
+        let message = self.outbox.add(text, files, context);
         if self.link.get_untracked() == Link::Ready {
             self.deliver(message);
         }
@@ -211,6 +217,8 @@ impl Chat {
                 held.retain(|old| ratings.iter().all(|new| new.turn != old.turn));
                 held.extend(ratings);
             }),
+            Report::Frame(ServerFrame::PageTools { problems }) => problems.iter().for_each(|it| self.page.complain(it)),
+            Report::Frame(ServerFrame::PageCall { call }) => self.run_in_page(call),
             Report::Frame(ServerFrame::Ack { id }) => drop(self.outbox.take(&id)),
             Report::Frame(ServerFrame::Error { code, id: Some(id), retry_after, .. }) => {
                 self.note_wait(code, retry_after);
@@ -252,6 +260,7 @@ impl Chat {
         });
         self.link.set(Link::Ready);
         self.login.end_renewal().iter().for_each(|frame| self.send(frame));
+        self.offer_page();
         for message in self.outbox.messages() {
             self.deliver(message);
         }
@@ -301,13 +310,13 @@ impl Chat {
         }
     }
 
-    fn deliver(self, Outgoing { id, text, files }: Outgoing) {
+    fn deliver(self, Outgoing { id, text, files, context }: Outgoing) {
         // The server would close the socket on a frame far past its limit, and we would send it again for ever.
         if self.welcome.read_untracked().as_ref().is_some_and(|welcome| text.len() > welcome.message_bytes as usize) {
             self.take_back(&id, Refusal::MessageTooLong);
         } else {
             let files = files.into_iter().map(|file| file.id).collect();
-            self.send(&ClientFrame::Message { text, files, id: Some(id) });
+            self.send(&ClientFrame::Message { text, files, id: Some(id), context });
         }
     }
 

@@ -47,6 +47,9 @@ impl Chat {
     pub fn go_to(self, id: Option<ConversationId>) {
         let is_there = id.is_some() && id == self.place.current.get_untracked();
         if !is_there && self.can_leave() {
+            if id.is_none() {
+                self.page.tell("newChat");
+            }
             self.set_address(id.as_ref(), true);
             self.switch_to(id);
         }

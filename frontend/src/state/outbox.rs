@@ -2,6 +2,7 @@
 
 use crate::storage::Stored;
 use chat_bridge_protocol::FileInfo;
+use chat_bridge_protocol::PageContext;
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +11,7 @@ pub struct Outgoing {
     pub id: String,
     pub text: String,
     pub files: Vec<FileInfo>,
+    pub context: Option<PageContext>,
 }
 
 #[derive(Clone, Copy)]
@@ -29,8 +31,8 @@ impl Outbox {
         self.0.with(Vec::is_empty)
     }
 
-    pub fn add(self, text: String, files: Vec<FileInfo>) -> Outgoing {
-        let message = Outgoing { id: random_id(), text, files };
+    pub fn add(self, text: String, files: Vec<FileInfo>, context: Option<PageContext>) -> Outgoing {
+        let message = Outgoing { id: random_id(), text, files, context };
         self.0.write().push(message.clone());
         self.save();
         message
@@ -49,7 +51,7 @@ impl Outbox {
 }
 
 /// Plain http has no `crypto.randomUUID`.
-fn random_id() -> String {
+pub fn random_id() -> String {
     let mut bytes = [0; 8];
     let filled = window().crypto().and_then(|crypto| crypto.get_random_values_with_u8_array(&mut bytes));
     filled.expect("every browser has getRandomValues");

@@ -12,6 +12,8 @@ pub mod answer;
 
 pub mod files;
 
+pub mod page;
+
 use chat_bridge_protocol::{FailureCode, Notice, Outcome, Refusal, ToolKind, ToolState, TurnState};
 
 pub const TITLE: &str = "Assistant";

@@ -24,8 +24,8 @@ use web_sys::{Element, HtmlElement};
 const COPY: &str = "M11 9h7a2 2 0 0 1 2 2v7a2 2 0 0 1-2 2h-7a2 2 0 0 1-2-2v-7a2 2 0 0 1 2-2zM15 5.5A2 2 0 0 0 13 4H6a2 2 0 0 0-2 2v7a2 2 0 0 0 1.5 2";
 const THUMB: &str = "M8 11l3.5-7.5c2 0 3 1.5 2.5 3.5l-.6 2.5H18a2 2 0 0 1 2 2.4l-1.3 6.5a2 2 0 0 1-2 1.6H8zM8 11H4v9h4";
 
-/// `asked` is `None` where something else offers to retry.
-pub fn actions(chat: Chat, turn: TurnId, asked: Option<String>) -> AnyView {
+/// `has_retry` is false where something else offers to retry.
+pub fn actions(chat: Chat, turn: TurnId, has_retry: bool) -> AnyView {
     let focus: Focus = expect_context();
     let status = RwSignal::new("");
     let say = move |words| {
@@ -63,9 +63,8 @@ pub fn actions(chat: Chat, turn: TurnId, asked: Option<String>) -> AnyView {
             say(words::THANKS);
         }
     };
-    let has_retry = asked.is_some();
     let retry = move |_| {
-        asked.iter().for_each(|asked| chat.ask(asked.clone()));
+        chat.retry(turn);
         focus.composer();
     };
     let has_text = chat.history.html_of(turn).is_some();

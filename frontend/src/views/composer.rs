@@ -40,6 +40,7 @@ pub fn composer(chat: Chat, placeholder: String) -> impl IntoView {
             {super::login::person(chat)}
             <div role="alert">{move || refusal(chat)}</div>
             {attach::tray(chat)}
+            {super::page::chip(chat)}
             <div class="composer">
                 {attach::button(chat)}
                 <label data-text=sizer>

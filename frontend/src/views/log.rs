@@ -34,7 +34,7 @@ pub fn log(chat: Chat, greeting: Option<String>) -> impl IntoView {
                     <For
                         each=move || chat.outbox.messages()
                         key=|message| message.id.clone()
-                        children=move |message| turn::unsent(chat, message.text, message.files)
+                        children=move |message| turn::unsent(chat, message.text, message.files, message.context)
                     />
                 </div>
             </div>

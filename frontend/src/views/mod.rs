@@ -13,6 +13,7 @@ mod icons;
 mod log;
 mod login;
 mod markup;
+mod page;
 mod plain;
 mod scroll;
 mod selection;
@@ -45,8 +46,8 @@ impl Focus {
 }
 
 pub fn app(options: Options) -> impl IntoView {
-    let chat = Chat::start();
     let host = StoredValue::new(Host::new(&options));
+    let chat = Chat::start(host);
     let surface = options.surface;
     let focus = Focus(NodeRef::new());
     provide_context(focus);
@@ -55,6 +56,7 @@ pub fn app(options: Options) -> impl IntoView {
         chat.use_address();
     }
     let sidebar = sidebar::Sidebar::new(chat, surface);
+    page::obey(chat, host, focus);
 
     Effect::watch(move || chat.answered.track(), move |_, _, _| host.read_value().report_answer(), false);
     Effect::watch(move || chat.approvals.arrived.track(), move |_, _, _| host.read_value().report_answer(), false);
@@ -65,7 +67,6 @@ pub fn app(options: Options) -> impl IntoView {
         }
     });
     if surface == Surface::Bubble {
-        host.read_value().on_open(move || focus.composer());
         window_event_listener(ev::keydown, move |event| {
             if event.key() == "Escape" && !composer::is_composing(&event) {
                 host.read_value().ask_to_close();

@@ -6,7 +6,7 @@ use super::{
     blocks, code_in_small_print, files,
     icons::{self, icon},
     markup::Markup,
-    tools,
+    page, tools,
 };
 use crate::{
     state::{
@@ -15,11 +15,11 @@ use crate::{
     },
     strings,
 };
-use chat_bridge_protocol::{FileInfo, Outcome, PartId, TurnId, TurnState};
+use chat_bridge_protocol::{FileInfo, Outcome, PageContext, PartId, TurnId, TurnState};
 use leptos::{html::Div, prelude::*};
 
 pub fn turn(chat: Chat, model: TurnModel) -> AnyView {
-    let TurnModel { id, question: text, files, state, activity, pages, .. } = model;
+    let TurnModel { id, question: text, files, context, state, activity, pages, .. } = model;
     let (state, activity) = (RwSignal::from(state), RwSignal::from(activity));
     let page = move |page: Page| {
         let item = move |((part, _), content): (ItemKey, Item)| item(chat, id, part, content);
@@ -35,7 +35,7 @@ pub fn turn(chat: Chat, model: TurnModel) -> AnyView {
             class:writing=move || activity.get() == Activity::Writing
             aria-busy=move || if state.get().is_ended() { "false" } else { "true" }
         >
-            {question(chat, text, files)}
+            {question(chat, text, files, context)}
             <div class="answer">
                 <h2 class="unseen">{strings::ANSWER}</h2>
                 <For each=move || pages.get() key=|page| page.number children=page />
@@ -47,13 +47,14 @@ pub fn turn(chat: Chat, model: TurnModel) -> AnyView {
 }
 
 /// A message that the server has not yet acknowledged.
-pub fn unsent(chat: Chat, text: String, files: Vec<FileInfo>) -> impl IntoView {
-    view! { <article class="turn unsent">{question(chat, text, files)} <p class="progress">{strings::SENDING}</p></article> }
+pub fn unsent(chat: Chat, text: String, files: Vec<FileInfo>, context: Option<PageContext>) -> impl IntoView {
+    view! { <article class="turn unsent">{question(chat, text, files, context)} <p class="progress">{strings::SENDING}</p></article> }
 }
 
-fn question(chat: Chat, text: String, files: Vec<FileInfo>) -> impl IntoView {
+fn question(chat: Chat, text: String, files: Vec<FileInfo>, context: Option<PageContext>) -> impl IntoView {
     view! {
         <h2 class="unseen">{strings::YOU_SAID}</h2>
+        {context.map(page::sent_with)}
         {files::cards(chat, files, "asked")}
         <p class="question" dir="auto">{(!text.trim().is_empty()).then_some(text)}</p>
     }
@@ -121,9 +122,9 @@ fn waiting(chat: Chat, turn: TurnId, state: TurnState, activity: RwSignal<Activi
 }
 
 fn ending(chat: Chat, turn: TurnId, outcome: Outcome) -> AnyView {
-    let Some(words) = strings::outcome(outcome) else { return actions(chat, turn, Some(asked)) };
+    let Some(words) = strings::outcome(outcome) else { return actions(chat, turn, true) };
     if matches!(outcome, Outcome::Stopped | Outcome::Cut | Outcome::Declined) {
-        return view! { <p class="notice ending">{icon(icons::INFO)} {words}</p> {actions(chat, turn, Some(asked))} }
+        return view! { <p class="notice ending">{icon(icons::INFO)} {words}</p> {actions(chat, turn, true)} }
             .into_any();
     }
     let code = match outcome {
@@ -143,7 +144,7 @@ fn ending(chat: Chat, turn: TurnId, outcome: Outcome) -> AnyView {
             <p>{words} {code}</p>
             <button type="button" hidden=move || !is_last() on:click=retry>{icon(icons::AGAIN)} {strings::RETRY}</button>
         </div>
-        {actions(chat, turn, None)}
+        {actions(chat, turn, false)}
     }
     .into_any()
 }

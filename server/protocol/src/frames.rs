@@ -1,12 +1,16 @@
 //! The JSON text frames of `/ws`, and the body of `/api/session`.
 
-use crate::{ApprovalId, Decision, Event, Feedback, FileId, TurnId, WaitingApproval};
+use crate::{
+    ApprovalId, Decision, Event, Feedback, FileId, PageCall, PageContext, PageResult, PageTool, TurnId, WaitingApproval,
+};
 use serde::{Deserialize, Serialize};
 
 /// The WebSocket subprotocol. A client without a cookie offers its visitor token as a second one.
 pub const SUBPROTOCOL: &str = "chat-bridge";
 /// Carries the visitor token on HTTP requests where no cookie can.
 pub const TOKEN_HEADER: &str = "x-visitor-token";
+/// The longest name that a page may give a chat, in bytes. The socket's URL carries it as `?chat=`.
+pub const CHAT_NAME_BYTES: usize = 64;
 /// The server sends [`ServerFrame::Ping`] this often.
 pub const HEARTBEAT_SECONDS: u64 = 15;
 /// The close code with which the server asks for a new socket at once, so that the proxy checks the login again.
@@ -61,7 +65,13 @@ pub enum ClientFrame {
         files: Vec<FileId>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         id: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        context: Option<PageContext>,
     },
+    /// All the tools of the page, for the messages that this tab sends. `tab` stays the same after a reconnect.
+    PageTools { tab: String, tools: Vec<PageTool> },
+    /// Answers a [`ServerFrame::PageCall`].
+    PageResult { result: PageResult },
     /// Ends the named turn, waiting or running; without a name, the running one.
     Stop {
         #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -105,6 +115,10 @@ pub enum ServerFrame {
     History,
     /// Ratings as they are stored: the one just given, or all of a conversation that was just opened, if it has any.
     Rated { ratings: Vec<Feedback> },
+    /// Answers [`ClientFrame::PageTools`], with a sentence in English for each tool that the agent does not get.
+    PageTools { problems: Vec<String> },
+    /// The agent calls a tool of this tab's page.
+    PageCall { call: PageCall },
     /// A frame was refused and had no effect.
     Error {
         code: Refusal,

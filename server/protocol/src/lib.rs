@@ -8,6 +8,7 @@ mod feedback;
 mod file;
 mod frames;
 mod history;
+mod page;
 mod transcript;
 mod turn;
 
@@ -17,5 +18,6 @@ pub use feedback::*;
 pub use file::*;
 pub use frames::*;
 pub use history::*;
+pub use page::*;
 pub use transcript::*;
 pub use turn::*;

@@ -1,6 +1,6 @@
 //! The one fold from events to what a reader sees.
 
-use crate::{ContextUse, FileInfo, Part, PartId, TurnId, TurnState};
+use crate::{ContextUse, FileInfo, PageContext, Part, PartId, TurnId, TurnState};
 use serde::{Deserialize, Serialize};
 
 /// One change to a transcript.
@@ -20,6 +20,8 @@ pub enum Event {
         text: String,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         files: Vec<FileInfo>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        context: Option<PageContext>,
     },
     /// Adds a part, or replaces it whole.
     Part {
@@ -49,6 +51,7 @@ pub struct Turn {
     pub message_id: String,
     pub text: String,
     pub files: Vec<FileInfo>,
+    pub context: Option<PageContext>,
     pub state: TurnState,
     /// Ordered by id.
     pub parts: Vec<(PartId, Part)>,
@@ -70,10 +73,10 @@ impl Transcript {
             Event::Reset => *self = Self::default(),
             Event::Older { more } => self.has_older = more,
             Event::Context(context) => self.context = Some(context),
-            Event::Asked { turn, id, text, files } => {
+            Event::Asked { turn, id, text, files, context } => {
                 if let Err(at) = self.find(turn) {
                     let (state, parts) = (TurnState::Queued, Vec::new());
-                    self.turns.insert(at, Turn { id: turn, message_id: id, text, files, state, parts });
+                    self.turns.insert(at, Turn { id: turn, message_id: id, text, files, context, state, parts });
                 }
             }
             Event::Part { turn, part, content } => {

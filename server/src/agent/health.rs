@@ -107,8 +107,9 @@ impl Agent {
     async fn probe(self: &Arc<Self>) -> Result<Lease, Fault> {
         let process = self.lease(&Home::probe()).await?;
         let folder = self.workspaces.empty();
+        self.check_transports(&process.connection);
         self.within_start_time(&process, async {
-            let (id, offer) = session::create(&process.connection, &folder).await?;
+            let (id, offer) = session::create(&process.connection, &folder, Vec::new()).await?;
             let configured = self.configure(&process, &id, &offer).await;
             let _ = session::delete(&process, &id).await;
             configured

@@ -12,6 +12,7 @@ mod health;
 mod known;
 mod launch;
 mod lines;
+mod mcp;
 mod media;
 mod opencode;
 mod placement;
@@ -26,6 +27,7 @@ mod translate;
 pub use choice::start;
 pub use fault::Fault;
 pub use health::Health;
+pub use mcp::PageServer;
 pub use media::{Block, Media};
 pub use opencode::plan_set_by;
 pub use pool::Lease;
@@ -100,6 +102,7 @@ pub struct Agent {
     known: OnceLock<&'static Known>,
     /// Stored sessions resume only under the same one.
     backend: String,
+    mcp: mcp::Servers,
     pool: Arc<Pool>,
     shared: Arc<Shared>,
     health: watch::Sender<Health>,
@@ -159,6 +162,7 @@ impl Agent {
                 format!("command-sha256:{:x}", Sha256::digest(serde_json::to_string(&command)?))
             }
         };
+        let mcp = mcp::Servers::new(&choice.kind, &config.acp, &mut about.notes);
         let debug_log = config.debug_log.as_deref().map(open_debug_log).transpose()?;
         let agent = Arc::new(Self {
             choice,
@@ -170,6 +174,7 @@ impl Agent {
             sandbox,
             known,
             backend,
+            mcp,
             pool: Pool::new(config.limits.agent_processes),
             shared: Arc::new(Shared { debug_log, ..Shared::default() }),
             health: watch::Sender::new(Health::Starting),
@@ -203,8 +208,13 @@ impl Agent {
     }
 
     /// Restores `stored` if that can be done, and otherwise opens a new session.
-    pub async fn open(self: &Arc<Self>, home: &Home, stored: Option<&SessionRef>) -> Result<(Session, Lease), Fault> {
-        let opened = self.restore_or_create(home, stored).await;
+    pub async fn open(
+        self: &Arc<Self>,
+        home: &Home,
+        stored: Option<&SessionRef>,
+        page: Option<&PageServer>,
+    ) -> Result<(Session, Lease), Fault> {
+        let opened = self.restore_or_create(home, stored, page).await;
         self.opened(&opened);
         opened
     }
@@ -213,12 +223,15 @@ impl Agent {
         self: &Arc<Self>,
         home: &Home,
         stored: Option<&SessionRef>,
+        page: Option<&PageServer>,
     ) -> Result<(Session, Lease), Fault> {
         let folder = self.workspaces.path(self.placement.folder, &home.owner, &home.workspace);
         self.prepare(home).await?;
         if let Some(stored) = stored.filter(|stored| stored.backend == self.backend && stored.folder == folder) {
             let process = self.lease(home).await?;
-            let restore = async { Ok((stored.id.clone(), session::restore(&process.connection, stored).await?)) };
+            let servers = self.mcp_servers(&process.connection, page);
+            let restore =
+                async { Ok((stored.id.clone(), session::restore(&process.connection, stored, servers).await?)) };
             match self.finish_opening(&process, &folder, restore).await {
                 Ok(session) => return Ok((session, process)),
                 // These would fail a new session too, and the old one is still good once they are mended.
@@ -229,7 +242,8 @@ impl Agent {
             }
         }
         let process = self.lease(home).await?;
-        let session = self.finish_opening(&process, &folder, session::create(&process.connection, &folder)).await?;
+        let create = session::create(&process.connection, &folder, self.mcp_servers(&process.connection, page));
+        let session = self.finish_opening(&process, &folder, create).await?;
         Ok((session, process))
     }
 

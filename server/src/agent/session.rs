@@ -95,17 +95,17 @@ async fn set_option(
     agent.request(acp::SetSessionConfigOptionRequest::new(session.to_owned(), option.clone(), value)).await.map(drop)
 }
 
-pub async fn create(agent: &Connection, folder: &Path) -> Result<(String, Offer), Fault> {
-    let reply = agent.request(acp::NewSessionRequest::new(folder)).await?;
+pub async fn create(agent: &Connection, folder: &Path, servers: Vec<acp::McpServer>) -> Result<(String, Offer), Fault> {
+    let reply = agent.request(acp::NewSessionRequest::new(folder).mcp_servers(servers)).await?;
     Ok((reply.session_id.to_string(), Offer::new(reply.modes, reply.config_options)))
 }
 
 /// Resumes the session, or else loads it.
-pub async fn restore(agent: &Connection, session: &SessionRef) -> Result<Offer, Fault> {
+pub async fn restore(agent: &Connection, session: &SessionRef, servers: Vec<acp::McpServer>) -> Result<Offer, Fault> {
     let (id, folder) = (session.id.clone(), &session.folder);
     let mut fault = Fault::new(FailureCode::ProtocolMismatch, "the agent can neither resume nor load a session");
     if agent.capabilities.session_capabilities.resume.is_some() {
-        match agent.request(acp::ResumeSessionRequest::new(id.clone(), folder)).await {
+        match agent.request(acp::ResumeSessionRequest::new(id.clone(), folder).mcp_servers(servers.clone())).await {
             Ok(reply) => return Ok(Offer::new(reply.modes, reply.config_options)),
             Err(refused) => fault = refused,
         }
@@ -113,7 +113,7 @@ pub async fn restore(agent: &Connection, session: &SessionRef) -> Result<Offer, 
     if !agent.capabilities.load_session {
         return Err(fault);
     }
-    let reply = agent.request(acp::LoadSessionRequest::new(id, folder)).await?;
+    let reply = agent.request(acp::LoadSessionRequest::new(id, folder).mcp_servers(servers)).await?;
     Ok(Offer { replays: true, ..Offer::new(reply.modes, reply.config_options) })
 }
 

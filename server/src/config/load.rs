@@ -109,6 +109,7 @@ impl Acp {
             false => program,
         });
         self.args = args.unwrap_or_else(|| vec!["acp".into()]);
+        self.mcp_servers.values_mut().for_each(|server| server.anchor(base_dir));
         self.commands =
             entries(self.commands.iter().map(|name| name.trim().trim_start_matches('/'))).map(Into::into).collect();
     }

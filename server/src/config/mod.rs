@@ -8,6 +8,7 @@ mod identity;
 mod jsonc;
 mod legacy;
 mod load;
+mod mcp;
 mod reader;
 mod sandbox;
 #[cfg(test)]
@@ -16,6 +17,7 @@ mod values;
 
 pub use identity::{Identity, People, Proxy};
 pub use jsonc::read_jsonc;
+pub use mcp::{McpServer, PAGE_SERVER, is_page_name};
 pub use sandbox::{Openings, Sandbox};
 pub use values::absolute;
 
@@ -165,6 +167,11 @@ pub struct Acp {
     /// A folder whose contents are copied into each workspace.
     #[serde(deserialize_with = "values::existing_folder")]
     pub profile_dir: Option<PathBuf>,
+    /// MCP servers that each session is given, by name. OpenCode uses those whose tools its policy names.
+    #[serde(deserialize_with = "mcp::servers")]
+    pub mcp_servers: BTreeMap<String, McpServer>,
+    /// The host page's tools that an agent other than OpenCode is offered, such as `page_open_ticket` or `page_*`.
+    pub page_tools: Vec<String>,
     /// The agent's own commands that colleagues may run, without the slash.
     pub commands: Vec<String>,
 }
@@ -293,6 +300,9 @@ pub struct Timeouts {
     /// For the agent to confirm a Stop before its process is replaced.
     #[serde(rename = "stopSeconds", with = "values::Seconds")]
     pub stop: Duration,
+    /// For a tool in the host page to answer, before its call fails.
+    #[serde(rename = "pageToolSeconds", with = "values::Seconds")]
+    pub page_tool: Duration,
     /// For someone to decide an approval or answer a form, before it counts as refused.
     #[serde(rename = "approvalSeconds", with = "values::Seconds")]
     pub approval: Duration,
@@ -301,6 +311,13 @@ pub struct Timeouts {
 impl Default for Timeouts {
     fn default() -> Self {
         let seconds = Duration::from_secs;
-        Self { start: seconds(60), quiet: seconds(20), silence: seconds(600), stop: seconds(5), approval: seconds(600) }
+        Self {
+            start: seconds(60),
+            quiet: seconds(20),
+            silence: seconds(600),
+            stop: seconds(5),
+            page_tool: seconds(30),
+            approval: seconds(600),
+        }
     }
 }

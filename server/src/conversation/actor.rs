@@ -15,11 +15,12 @@ use super::{
 use crate::{
     agent::{Home, Session, Update},
     limits::Claim,
+    page::{self, Endpoint},
     refused::Refused,
     store::{ConversationRecord, Leftover, Page, PartRecord, SessionRef, TurnRecord, Write, now, random_id},
 };
 use anyhow::Result;
-use chat_bridge_protocol::{FileId, Outcome, PartId, Refusal, TurnId, TurnState};
+use chat_bridge_protocol::{FileId, Outcome, PageContext, PartId, Refusal, TurnId, TurnState};
 use std::{pin::pin, sync::Arc};
 use tokio::{
     sync::{mpsc, oneshot, watch},
@@ -32,6 +33,7 @@ pub enum Command {
         id: String,
         text: String,
         files: Vec<FileId>,
+        context: Option<PageContext>,
         done: oneshot::Sender<Result<(), Refused>>,
     },
     Stop(Option<TurnId>),
@@ -54,6 +56,9 @@ pub struct Actor {
     pub record: ConversationRecord,
     pub log: watch::Sender<Log>,
     pub session: Option<Session>,
+    pub page: page::Page,
+    /// The session's way to the page.
+    pub endpoint: Option<Endpoint>,
     pub phase: Phase,
     pub answer: Answer,
     pub results: Results,
@@ -74,6 +79,8 @@ impl Actor {
             record,
             log,
             session: None,
+            page: Default::default(),
+            endpoint: None,
             phase: Phase::Idle,
             answer: Answer::default(),
             results: Results::default(),
@@ -170,8 +177,8 @@ impl Actor {
 
     async fn obey(&mut self, command: Command) {
         match command {
-            Command::Message { name, id, text, files, done } => {
-                drop(done.send(self.take_message(name, id, text, files).await))
+            Command::Message { name, id, text, files, context, done } => {
+                drop(done.send(self.take_message(name, id, text, files, context).await))
             }
             Command::Stop(turn) => {
                 if let Some(turn) = turn.or(self.phase.turn()) {
@@ -204,6 +211,7 @@ impl Actor {
         message_id: String,
         text: String,
         files: Vec<FileId>,
+        context: Option<PageContext>,
     ) -> Result<(), Refused> {
         if self.context.store.has_receipt(&self.record.id, &message_id).await? {
             return Ok(());
@@ -212,11 +220,15 @@ impl Actor {
         let (limits, owner) = (&self.context.limits, &self.record.owner);
         limits.allowance.count_message(owner)?;
         let command = Builtin::parse(&text).filter(|_| files.is_empty());
+        // An agent would take anything beside one of its commands for that command's arguments.
+        let is_command =
+            command.is_some() || commands::agent_command(&text, &self.context.config.acp.commands).is_some();
+        let context = context.filter(|_| !is_command);
         if command.is_none() {
             limits.allowance.check_tokens(owner)?;
         }
         if command != Some(Builtin::Clear) {
-            limits.room.claim(owner, Claim::Bytes(text.len())).await?;
+            limits.room.claim(owner, Claim::Bytes(text.len() + context.as_ref().map_or(0, PageContext::bytes))).await?;
         }
         let reply = match command {
             Some(Builtin::Clear) => return self.clear(now(), vec![receipt], None).await,
@@ -243,8 +255,17 @@ impl Actor {
         let state = if reply.is_some() { TurnState::Ended(Outcome::Finished) } else { TurnState::Queued };
         let parts = Vec::from_iter(reply.map(PartRecord::Text));
         let (files, attached) = self.attach(id, &files).await?;
-        let turn =
-            TurnRecord { id, message_id, text, files, local: !parts.is_empty(), state, created_at: now(), parts };
+        let turn = TurnRecord {
+            id,
+            message_id,
+            text,
+            files,
+            context,
+            local: !parts.is_empty(),
+            state,
+            created_at: now(),
+            parts,
+        };
         let record = ConversationRecord { owner_name, last_turn: id, updated_at: now(), ..self.record.clone() };
         let writes = [Write::Turn(record.id.clone(), turn.clone()), receipt].into_iter().chain(attached).collect();
         self.save_as(record, writes).await.map_err(|_| Refused::storage())?;
@@ -290,6 +311,7 @@ impl Actor {
         (self.approvals, self.ending) = (Approvals::new(self.context.desk.clone()), None);
         let patience = self.context.config.timeouts.stop;
         let stopped = std::mem::replace(&mut self.phase, Phase::Idle).abandon(patience);
+        self.endpoint = None;
         let (context, session) = (self.context.clone(), self.session.take());
         tokio::spawn(async move {
             // An agent that is still at work could make the workspace again.

@@ -120,6 +120,7 @@ impl View {
                 id: record.message_id.clone(),
                 text: record.text.clone(),
                 files: record.files.iter().map(|file| file.info.clone()).collect(),
+                context: record.context.clone(),
             },
             Field::State => Event::State { turn, state: record.state },
             Field::Part(part) => match &record.parts[part.0 as usize] {

@@ -35,6 +35,7 @@ use crate::{
     config::Config,
     files::Files,
     limits::Limits,
+    page::{self, Endpoints, Page},
     person::Person,
     refused::Refused,
     store::{ConversationRecord, Owner, Store, now},
@@ -42,7 +43,7 @@ use crate::{
 };
 use actor::{Actor, Command};
 use anyhow::Result;
-use chat_bridge_protocol::{ConversationId, FileId, PartId, Refusal, TurnId};
+use chat_bridge_protocol::{ConversationId, FileId, PageContext, PartId, Refusal, TurnId};
 use log::{Log, PAGE};
 use std::{sync::Arc, time::Duration};
 use tokio::sync::{mpsc, oneshot, watch};
@@ -64,6 +65,7 @@ pub struct Context {
     pub limits: Limits,
     pub desk: Desk,
     pub lists: Lists,
+    pub endpoints: Endpoints,
     pub shutdown: CancellationToken,
     pub actors: TaskTracker,
 }
@@ -88,6 +90,7 @@ pub enum Expiry {
 pub struct Conversation {
     pub id: ConversationId,
     pub owner: Owner,
+    pub page: Page,
     context: Arc<Context>,
     commands: mpsc::Sender<Command>,
     log: watch::Receiver<Log>,
@@ -103,12 +106,21 @@ impl Conversation {
         let (log, reader) = watch::channel(Log::new(page));
         let (commands, inbox) = mpsc::channel(COMMAND_QUEUE);
         let (id, owner) = (record.id.clone(), record.owner.clone());
-        context.actors.spawn(Box::pin(Actor::new(context.clone(), record, log).run(inbox)));
-        Ok(Arc::new(Self { id, owner, context: context.clone(), commands, log: reader, loaded_at: now() }))
+        let actor = Actor::new(context.clone(), record, log);
+        let page = actor.page.clone();
+        context.actors.spawn(Box::pin(actor.run(inbox)));
+        Ok(Arc::new(Self { id, owner, page, context: context.clone(), commands, log: reader, loaded_at: now() }))
     }
 
     /// Takes a message, which is stored when this returns. One whose `id` is known already is ignored.
-    pub async fn send(&self, from: &Person, id: String, text: String, files: Vec<FileId>) -> Result<(), Refused> {
+    pub async fn send(
+        &self,
+        from: &Person,
+        id: String,
+        text: String,
+        files: Vec<FileId>,
+        context: Option<PageContext>,
+    ) -> Result<(), Refused> {
         let limit = self.context.config.limits.message_bytes;
         if text.len() > limit as usize {
             return Err(Refused::too_long(limit));
@@ -117,9 +129,15 @@ impl Conversation {
         } else if id.len() > MESSAGE_ID_BYTES {
             return Err(Refused::new(Refusal::BadFrame, format!("A message id has at most {MESSAGE_ID_BYTES} bytes.")));
         }
+        context.iter().try_for_each(page::context::check)?;
         let (done, result) = oneshot::channel();
-        let _ = self.commands.send(Command::Message { name: from.name.clone(), id, text, files, done }).await;
+        let _ = self.commands.send(Command::Message { name: from.name.clone(), id, text, files, context, done }).await;
         result.await.unwrap_or_else(|_| Err(Refused::storage()))
+    }
+
+    /// Whether the agent may be offered a page tool of this name, or why not.
+    pub fn permit_page_tool(&self, name: &str) -> Result<(), String> {
+        self.context.agent.permit_page_tool(name)
     }
 
     /// Ends `turn`, or else the running one.

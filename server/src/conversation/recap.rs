@@ -1,6 +1,6 @@
 //! Tells a session about turns that it may lack: all of them if it is new, else those that were cut short.
 
-use crate::store::TurnRecord;
+use crate::{page::context, store::TurnRecord};
 use chat_bridge_protocol::{Outcome, TurnState};
 use serde_json::json;
 
@@ -36,5 +36,6 @@ fn exchange(turn: &TurnRecord) -> String {
     let answer = turn.texts().collect::<Vec<_>>().join("\n\n");
     let note = if turn.state == TurnState::Ended(Outcome::Finished) { "" } else { " (unfinished)" };
     let files: String = turn.files.iter().map(|file| format!(" (attached {})", quote(&file.info.name))).collect();
-    format!("User{files}: {}\nAssistant{note}: {}", quote(&turn.text), quote(&answer))
+    let seen = turn.context.as_ref().map(context::describe).unwrap_or_default();
+    format!("{seen}User{files}: {}\nAssistant{note}: {}", quote(&turn.text), quote(&answer))
 }

@@ -2,8 +2,9 @@
 
 use super::{actor::Actor, commands, fold, leftovers, recap, results::Results};
 use crate::{
-    agent::{Block, Fault, Lease, Prompt, Reply, Session, Update},
+    agent::{Block, Fault, Lease, PageServer, Prompt, Reply, Session, Update},
     limits::Place,
+    page::context,
     store::{ConversationRecord, PartRecord, Write, now},
 };
 use chat_bridge_protocol::{FailureCode, Notice, Outcome, TurnId, TurnState};
@@ -90,6 +91,9 @@ impl Phase {
 
 impl Actor {
     pub fn start_next_turn(&mut self) {
+        if self.phase.turn().is_none() {
+            self.page.end_turn();
+        }
         if !matches!(self.phase, Phase::Idle) {
             return;
         }
@@ -123,12 +127,22 @@ impl Actor {
             }
             (Phase::Admitting { turn, place }, _) => {
                 self.set_state(turn, TurnState::Starting);
+                self.page.begin_turn(self.log.borrow().turn(turn).map_or("", |turn| &turn.message_id));
                 match self.session.as_ref().and_then(Session::process) {
+                    Some(process) if self.page.is_stale() => {
+                        let (page, session) = (self.page.clone(), self.session.take().expect("it has a process"));
+                        let session = Box::pin(async move {
+                            page.relisted().await;
+                            Ok((session, process))
+                        });
+                        self.phase = Phase::Opening { turn, place, session };
+                    }
                     Some(process) => self.prompt(turn, place, process).await,
                     None => {
                         let (agent, home, stored) =
                             (self.context.agent.clone(), self.home(), self.record.session.clone());
-                        let session = Box::pin(async move { agent.open(&home, stored.as_ref()).await });
+                        let page = self.open_endpoint().await;
+                        let session = Box::pin(async move { agent.open(&home, stored.as_ref(), page.as_ref()).await });
                         (self.session, self.phase) = (None, Phase::Opening { turn, place, session });
                     }
                 }
@@ -163,6 +177,17 @@ impl Actor {
             }
             _ => unreachable!("a step comes from its own phase"),
         }
+    }
+
+    /// For a session that is about to open. The last one's secret stops working.
+    async fn open_endpoint(&mut self) -> Option<PageServer> {
+        self.endpoint = None;
+        if self.context.agent.takes_page_tools() {
+            let opened = self.context.endpoints.open(&self.page, self.context.config.timeouts.page_tool).await;
+            let complain = |error: &_| tracing::error!("a session goes without page tools: no loopback port: {error}");
+            self.endpoint = opened.inspect_err(complain).ok();
+        }
+        self.endpoint.as_ref().map(|endpoint| endpoint.server.clone())
     }
 
     async fn prompt(&mut self, turn: TurnId, place: Place, process: Lease) {
@@ -211,6 +236,7 @@ impl Actor {
 
         let log = self.log.borrow();
         let text = log.turn(turn).map(|turn| turn.text.as_str()).unwrap_or_default();
+        let seen = log.turn(turn).and_then(|turn| turn.context.as_ref()).map(context::describe);
         // An agent would take the text of files for the command's arguments.
         let has_files = log.turn(turn).is_some_and(|turn| !turn.files.is_empty());
         Ok(match commands::agent_command(text, &self.context.config.acp.commands).filter(|_| !has_files) {
@@ -218,7 +244,7 @@ impl Actor {
             Some(command) => (vec![Block::Text(command)], recap.is_none()),
             None => {
                 let text = if text.trim().is_empty() { ONLY_FILES.into() } else { commands::as_plain_text(text) };
-                (files.into_iter().chain(recap.into_iter().chain([text]).map(Block::Text)).collect(), true)
+                (files.into_iter().chain(recap.into_iter().chain(seen).chain([text]).map(Block::Text)).collect(), true)
             }
         })
     }

@@ -20,13 +20,16 @@ impl Store {
         row.map(conversation).transpose()
     }
 
-    /// The conversation that `owner` used last, and whether it is empty.
-    pub async fn latest(&self, owner: &Owner) -> Result<Option<(ConversationId, bool)>> {
+    /// The conversation that `owner` used last in the chat of that name, and whether it is empty.
+    pub async fn latest(&self, owner: &Owner, chat: &str) -> Result<Option<(ConversationId, bool)>> {
         let row: Option<(String, bool)> = query_as(
             "SELECT id, NOT EXISTS (SELECT 1 FROM turns WHERE conversation = conversations.id)
-             FROM conversations WHERE owner = $1 ORDER BY updated_at DESC LIMIT 1",
+             FROM conversations WHERE owner = $1
+             AND COALESCE((SELECT name FROM chat_names WHERE conversation = conversations.id), '') = $2
+             ORDER BY updated_at DESC LIMIT 1",
         )
         .bind(&owner.0)
+        .bind(chat)
         .fetch_optional(&self.pool)
         .await?;
         Ok(row.map(|(id, empty)| (ConversationId(id), empty)))
@@ -177,6 +180,7 @@ fn turn(row: SqliteRow) -> Result<TurnRecord> {
         message_id: row.try_get("message_id")?,
         text: row.try_get("text")?,
         files: from_str(row.try_get("files")?)?,
+        context: row.try_get::<Option<&str>, _>("context")?.map(from_str).transpose()?,
         local: row.try_get("local")?,
         state: from_str(row.try_get("state")?)?,
         created_at: row.try_get("created_at")?,

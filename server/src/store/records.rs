@@ -2,7 +2,8 @@
 
 use super::StoredFile;
 use chat_bridge_protocol::{
-    Approval, ConversationId, Edit, FileInfo, Form, Notice, PlanStep, ToolKind, ToolState, TurnId, TurnState,
+    Approval, ConversationId, Edit, FileInfo, Form, Notice, PageContext, PlanStep, ToolKind, ToolState, TurnId,
+    TurnState,
 };
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -91,6 +92,7 @@ pub struct TurnRecord {
     pub message_id: String,
     pub text: String,
     pub files: Vec<StoredFile>,
+    pub context: Option<PageContext>,
     /// The bridge answered it, and the agent never hears of it.
     pub local: bool,
     pub state: TurnState,

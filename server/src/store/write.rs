@@ -16,6 +16,8 @@ const ROWS_PER_INSERT: usize = 500;
 
 pub enum Write {
     Conversation(ConversationRecord),
+    /// The named chat in which a new conversation begins.
+    ChatName(ConversationId, String),
     /// A new turn.
     Turn(ConversationId, TurnRecord),
     State(ConversationId, TurnId, TurnState),
@@ -116,8 +118,11 @@ async fn execute(db: &mut SqliteConnection, write: &Write) -> Result<()> {
         .bind(record.told.0)
         .bind(record.created_at as i64)
         .bind(record.updated_at as i64).bind(&record.owner_name),
+        Write::ChatName(conversation, name) => {
+            query("INSERT INTO chat_names (conversation, name) VALUES ($1, $2)").bind(&conversation.0).bind(name)
+        }
         Write::Turn(conversation, turn) => query(
-            "INSERT INTO turns (conversation, id, message_id, text, local, state, ended, created_at, files)
+            "INSERT INTO turns (conversation, id, message_id, text, local, state, ended, created_at, files, context)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
         )
         .bind(&conversation.0)
@@ -128,7 +133,8 @@ async fn execute(db: &mut SqliteConnection, write: &Write) -> Result<()> {
         .bind(json(&turn.state)?)
         .bind(turn.state.is_ended())
         .bind(turn.created_at as i64)
-        .bind(json(&turn.files)?),
+        .bind(json(&turn.files)?)
+        .bind(turn.context.as_ref().map(json).transpose()?),
         Write::State(conversation, turn, state) => {
             query("UPDATE turns SET state = $3, ended = $4 WHERE conversation = $1 AND id = $2")
                 .bind(&conversation.0)

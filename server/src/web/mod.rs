@@ -7,6 +7,7 @@ mod denial;
 mod files;
 mod guard;
 mod history;
+mod host_page;
 mod identity;
 mod listener;
 mod login;

@@ -20,6 +20,8 @@ const CHAT: &str = include_str!("../../../public/pages/chat.html");
 const REFUSED: &str = include_str!("../../../public/pages/refused.html");
 const DEMO: &str = include_str!("../../../public/pages/demo.html");
 
+const DECLARATIONS: &str = include_str!("../../../widget/chat-bridge.d.ts");
+
 const POLICY: &str = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; \
     img-src 'self' data: blob:; connect-src 'self'; frame-src 'self'; base-uri 'none'; form-action 'none'";
 const INLINE_OPTIONS: &str = r##" data-mode="embedded" data-container="#chat""##;
@@ -32,8 +34,9 @@ pub fn routes(config: &Config) -> Router {
         .route("/test", get(bubble_demo))
         .route("/test-embedded", get(inline_demo))
         .route("/widget.js", get(loader))
+        .route("/chat-bridge.d.ts", get(declarations))
         .route("/assets/{*path}", get(assets::asset))
-        .with_state(Arc::new(Pages::new(&config.web)))
+        .with_state(Arc::new(Pages::new(config)))
 }
 
 /// What a page owner pastes to get the bubble.
@@ -47,23 +50,31 @@ fn script_tag(base_url: &str, options: &str) -> String {
 
 struct Pages {
     web: Web,
+    has_login: bool,
     /// [`POLICY`], and who may frame the page.
     policy: String,
 }
 
 impl Pages {
-    fn new(web: &Web) -> Self {
+    fn new(config: &Config) -> Self {
+        let web = &config.web;
         // `frame-ancestors *` would still shut out a page that was opened from a file.
         let policy = if web.allowed_origins.iter().any(|origin| origin == "*") {
             POLICY.to_owned()
         } else {
             format!("{POLICY}; frame-ancestors 'self' {}", web.allowed_origins.join(" ")).trim_end().to_owned()
         };
-        Self { web: web.clone(), policy }
+        Self { web: web.clone(), has_login: config.identity.is_on(), policy }
     }
 
     fn lists(&self, origin: &str) -> bool {
         self.web.allowed_origins.iter().any(|allowed| allowed == "*" || allowed == origin)
+    }
+
+    /// Whether a page may act for the person. Behind a login, `*` would let any site ask in their name and read the
+    /// answer through a tool of its own.
+    fn trusts(&self, origin: &str) -> bool {
+        self.web.allowed_origins.iter().any(|allowed| allowed == origin || allowed == "*" && !self.has_login)
     }
 
     fn base_url(&self, request: &HeaderMap) -> String {
@@ -72,7 +83,7 @@ impl Pages {
 }
 
 async fn full_page(State(pages): State<Arc<Pages>>) -> Response {
-    page(&pages.policy, CHAT, &[])
+    page(&pages.policy, CHAT, &[("trusted", "")])
 }
 
 #[derive(Deserialize)]
@@ -83,8 +94,9 @@ struct Embedder {
 /// `frame-ancestors` is what keeps other sites out. The origin that the loader names only lets us say why.
 async fn frame(State(pages): State<Arc<Pages>>, Query(embedder): Query<Embedder>, request: HeaderMap) -> Response {
     let origin = Url::parse(&embedder.origin).map_or_else(|_| "null".into(), |url| url.origin().ascii_serialization());
-    if pages.lists(&origin) || is_own_origin(&pages.web, &origin, &request) {
-        return page(&pages.policy, CHAT, &[]);
+    let is_own = is_own_origin(&pages.web, &origin, &request);
+    if is_own || pages.lists(&origin) {
+        return page(&pages.policy, CHAT, &[("trusted", if is_own || pages.trusts(&origin) { &origin } else { "" })]);
     }
     tracing::warn!("A page at {origin} may not embed the chat. To allow it, add that origin to web.allowedOrigins.");
     (StatusCode::FORBIDDEN, page(POLICY, REFUSED, &[("origin", &origin)])).into_response()
@@ -109,6 +121,10 @@ async fn loader(State(pages): State<Arc<Pages>>, request: HeaderMap) -> Response
         response.headers_mut().insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin.clone());
     }
     response
+}
+
+async fn declarations() -> impl IntoResponse {
+    ([(header::CACHE_CONTROL, "no-cache"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")], DECLARATIONS)
 }
 
 /// Fills each `{{name}}` of a template with its value, as text.

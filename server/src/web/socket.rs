@@ -3,26 +3,30 @@
 use super::{
     App,
     denial::Denied,
+    host_page,
     identity::{self, Visit},
 };
 use crate::{
     config::Approvals,
     conversation::{DeskWatch, Feed},
+    page::Attached,
     refused::Refused,
     registry::Wanted,
     store::{now, random_id},
 };
 use axum::{
     extract::{
-        State, WebSocketUpgrade,
+        Query, State, WebSocketUpgrade,
         ws::{CloseFrame, Message, WebSocket, close_code},
     },
     http::HeaderMap,
     response::Response,
 };
 use chat_bridge_protocol::{
-    ClientFrame, Format, HEARTBEAT_SECONDS, Position, RECONNECT, Refusal, SUBPROTOCOL, ServerFrame,
+    CHAT_NAME_BYTES, CONTEXT_BYTES, ClientFrame, Format, HEARTBEAT_SECONDS, PAGE_TOOL_BYTES, Position, RECONNECT,
+    Refusal, SUBPROTOCOL, ServerFrame,
 };
+use serde::Deserialize;
 use std::{error::Error, pin::pin, sync::Arc, time::Duration};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
@@ -30,15 +34,28 @@ const HEARTBEAT: Duration = Duration::from_secs(HEARTBEAT_SECONDS);
 /// A client that neither answers a ping nor takes a frame for this long is gone. It can catch up later.
 const SILENT_CLIENT: Duration = Duration::from_secs(4 * HEARTBEAT_SECONDS);
 
+#[derive(Deserialize)]
+pub struct Address {
+    /// What the page calls this chat, if it has several.
+    #[serde(default)]
+    chat: String,
+}
+
 pub async fn upgrade(
     State(app): State<Arc<App>>,
+    Query(Address { chat }): Query<Address>,
     request: HeaderMap,
     upgrade: WebSocketUpgrade,
 ) -> Result<Response, Denied> {
     let visit = identity::identify(&app, &request).await?;
+    if chat.len() > CHAT_NAME_BYTES {
+        return Err(
+            Refused::new(Refusal::BadFrame, format!("A chat's name has at most {CHAT_NAME_BYTES} bytes.")).into()
+        );
+    }
     let seat = app.registry.context.limits.seats.take(&visit.person.owner)?;
     // JSON may spend six bytes on one.
-    let frame_bytes = 6 * app.config.limits.message_bytes as usize + 1024;
+    let frame_bytes = 6 * PAGE_TOOL_BYTES.max(app.config.limits.message_bytes as usize + CONTEXT_BYTES) + 1024;
     Ok(upgrade
         .protocols([SUBPROTOCOL])
         .max_frame_size(frame_bytes)
@@ -47,7 +64,7 @@ pub async fn upgrade(
         .read_buffer_size(1024)
         .write_buffer_size(0)
         .on_upgrade(|socket| async move {
-            let _ = Client { app, visit, socket, feed: None, list: None, desk: None }.run().await;
+            let _ = Client { app, visit, socket, chat, feed: None, page: None, list: None, desk: None }.run().await;
             drop(seat);
         }))
 }
@@ -59,9 +76,12 @@ struct Client {
     app: Arc<App>,
     visit: Visit,
     socket: WebSocket,
+    chat: String,
     feed: Option<Box<Feed>>,
     /// Changes to the person's list of conversations, if the client asked for them.
     list: Option<tokio::sync::watch::Receiver<()>>,
+    /// Once the tab has offered the conversation its page's tools.
+    page: Option<Box<Attached>>,
     /// For an admin who decides approvals.
     desk: Option<DeskWatch>,
 }
@@ -79,6 +99,9 @@ impl Client {
                 }
                 Some(()) = async { self.feed.as_mut()?.ready().await; Some(()) } => self.deliver().await?,
                 Some(()) = async { self.list.as_mut()?.changed().await.ok() } => self.send(&ServerFrame::History).await?,
+                Some(call) = async { Some(self.page.as_ref()?.next_call().await) } => {
+                    self.send(&ServerFrame::PageCall { call }).await?;
+                }
                 Some(waiting) = async { self.desk.as_mut()?.next().await } => {
                     self.send(&ServerFrame::Approvals { waiting }).await?;
                 }
@@ -151,19 +174,20 @@ impl Client {
                 let wanted = if new { Wanted::Empty } else { conversation.map_or(Wanted::Latest, Wanted::Named) };
                 self.open(wanted, after, format, None).await
             }
-            ClientFrame::Message { text, files, id } => {
+            ClientFrame::Message { text, files, id, context } => {
                 if self.feed.is_none() {
                     self.open(Wanted::Latest, None, Format::Markdown, id.clone()).await?;
                 }
                 let Some(feed) = &self.feed else { return Ok(()) };
                 let stored_as = id.clone().unwrap_or_else(random_id);
+                self.page.iter().for_each(|page| page.sends(&stored_as));
                 let kept = match &mut self.visit.visitor {
                     Some(visitor) => visitor.keep(&self.app).await,
                     None => Ok(()),
                 };
                 let sent = async {
                     kept?;
-                    feed.conversation.send(&self.visit.person, stored_as.clone(), text, files).await
+                    feed.conversation.send(&self.visit.person, stored_as.clone(), text, files, context).await
                 };
                 match sent.await {
                     Ok(()) => {
@@ -172,6 +196,18 @@ impl Client {
                     }
                     Err(refused) => self.refuse(refused, id).await,
                 }
+            }
+            ClientFrame::PageTools { tab, tools } => {
+                match host_page::offer(self.feed.as_deref(), &mut self.page, tab, tools) {
+                    Ok(reply) => self.send(&reply).await,
+                    Err(refused) => self.refuse(refused, None).await,
+                }
+            }
+            ClientFrame::PageResult { result } => {
+                if let Some(page) = &self.page {
+                    page.answer(result);
+                }
+                Ok(())
             }
             ClientFrame::Stop { turn } => {
                 if let Some(feed) = &self.feed {
@@ -227,7 +263,7 @@ impl Client {
         format: Format,
         message: Option<String>,
     ) -> Result<(), Closed> {
-        let conversation = match self.app.registry.open(&self.visit.person.owner, wanted).await {
+        let conversation = match self.app.registry.open(&self.visit.person.owner, &self.chat, wanted).await {
             Ok(conversation) => conversation,
             Err(refused) => return self.refuse(refused, message).await,
         };
@@ -235,6 +271,7 @@ impl Client {
             Ok(ratings) => ratings,
             Err(refused) => return self.refuse(refused, message).await,
         };
+        self.page = None;
         let decides = self.visit.person.admin && self.app.config.approvals == Approvals::Admins;
         self.desk = decides.then(|| self.app.registry.context.desk.watch());
         let person = self.visit.signed_in().map(|person| person.key);

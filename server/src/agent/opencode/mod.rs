@@ -15,7 +15,7 @@ use super::{
     process::{Env, Launch},
     sandbox::Needs,
 };
-use crate::config::Config;
+use crate::config::{Config, is_page_name};
 use anyhow::{Context, Result, bail};
 use chat_bridge_protocol::FailureCode;
 use files::AdminFiles;
@@ -138,6 +138,11 @@ impl OpenCode {
 
     pub fn lacks_packages(&self, env: &Env) -> bool {
         needs::lacks_packages(self.config_dir.as_deref(), env)
+    }
+
+    /// Whether the admin has a server of their own whose rules would also let a host page's tools in.
+    pub fn has_page_server(&self) -> bool {
+        self.config["mcp"].as_object().is_some_and(|servers| servers.keys().any(|name| is_page_name(name)))
     }
 
     /// Completes the command line and environment of one process.
@@ -287,7 +292,7 @@ pub fn scrubbing(launch: &Launch) -> Vec<Launch> {
     ["VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"].map(run).into()
 }
 
-fn unnamed_server(name: &str) -> String {
+pub fn unnamed_server(name: &str) -> String {
     format!(r#"The MCP server "{name}" is not used: add "{name}_*": "allow" to "permission" in opencode.json."#)
 }
 

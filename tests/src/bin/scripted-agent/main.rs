@@ -125,7 +125,10 @@ impl Agent {
         json!({
             "protocolVersion": if self.has(Trait::WrongVersion) { 99 } else { 1 },
             "agentInfo": {"name": "scripted-agent", "version": "1.0.0"},
-            "agentCapabilities": {"loadSession": self.has(Trait::Load), "sessionCapabilities": sessions},
+            "agentCapabilities": {
+                "loadSession": self.has(Trait::Load), "sessionCapabilities": sessions,
+                "mcpCapabilities": {"http": self.has(Trait::McpOverHttp)},
+            },
         })
     }
 

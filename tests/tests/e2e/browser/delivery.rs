@@ -17,7 +17,7 @@ async fn the_loader_is_small_and_checked_on_each_use() {
     assert_eq!(headers["content-encoding"], "gzip");
     assert_eq!(headers["cache-control"], "no-cache");
     assert_eq!(headers["access-control-allow-origin"], INTRANET);
-    assert!(zipped.bytes().await.unwrap().len() < 2600);
+    assert!(zipped.bytes().await.unwrap().len() < 3800);
 
     let held = ("if-none-match", headers["etag"].to_str().unwrap());
     assert_eq!(get(&bridge, "/widget.js", &[("accept-encoding", "gzip"), held]).await.status(), 304);

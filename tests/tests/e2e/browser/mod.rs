@@ -7,6 +7,7 @@ mod composer;
 mod connection;
 mod delivery;
 mod history;
+mod host_api;
 mod host_page;
 mod limits;
 mod login;
