@@ -114,23 +114,23 @@ async fn serve(config_file: Option<PathBuf>) -> Result<()> {
     let store = Store::open(&config.data_dir).await?;
     let workspaces = Workspaces::new(&config)?;
     let files = files::Files::new(&config, &store)?;
-    let (agent, why_guide) = agent::start(&config, &workspaces).await?;
+    let (agents, why_guide) = agent::Agents::start(&config, &workspaces).await?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let warning = match listener.check_exposure(&config, &agent) {
+    let warning = match listener.check_exposure(&config, &agents) {
         Ok(warning) => warning,
         Err(error) => {
-            agent.stop().await;
+            agents.stop().await;
             return Err(error);
         }
     };
-    let banner = banner::banner(&config, &listener, &agent, why_guide, warning);
+    let banner = banner::banner(&config, &listener, &agents, why_guide, warning);
 
     let limits = limits::Limits::new(&config, &store, &workspaces).await?;
     let (desk, lists, endpoints, shutdown, actors) = Default::default();
     let registry = Registry::start(Context {
         config,
         store,
-        agent,
+        agents,
         workspaces,
         files,
         limits,
@@ -149,10 +149,10 @@ async fn serve(config_file: Option<PathBuf>) -> Result<()> {
         _ = interrupt.recv() => {}
     }
 
-    let Context { shutdown, actors, agent, .. } = &*registry.context;
+    let Context { shutdown, actors, agents, .. } = &*registry.context;
     shutdown.cancel();
     actors.close();
     let _ = tokio::time::timeout(LAST_WRITES, actors.wait()).await;
-    agent.stop().await;
+    agents.stop().await;
     Ok(())
 }

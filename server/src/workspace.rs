@@ -3,7 +3,10 @@
 //! An agent may have left anything in its workspace, symlinks included, so every change goes through a
 //! `cap_std` handle, which cannot be led outside.
 
-use crate::{config::Config, store::Owner};
+use crate::{
+    config::{Acp, Config, DEFAULT_AGENT},
+    store::Owner,
+};
 use anyhow::{Context, Result, bail};
 use cap_std::{
     ambient_authority,
@@ -65,6 +68,8 @@ impl Banned {
 #[derive(Clone)]
 pub struct Workspaces {
     base: PathBuf,
+    /// Holds the quarters of one agent.
+    root: PathBuf,
     instructions: PathBuf,
     profile: Option<PathBuf>,
 }
@@ -75,7 +80,17 @@ impl Workspaces {
         let base = create_private(&dir.join("empty"))
             .and_then(|()| dir.canonicalize())
             .with_context(|| format!("cannot create the folder for workspaces, {}", dir.display()))?;
-        Ok(Self { base, instructions: config.base_dir.join("AGENTS.md"), profile: config.acp.profile_dir.clone() })
+        Ok(Self { root: base.clone(), base, instructions: config.base_dir.join("AGENTS.md"), profile: None })
+    }
+
+    /// With that agent's profile, and quarters of its own, so that no agent sees another's login or changes its config.
+    pub fn for_agent(&self, agent: &Acp) -> Self {
+        let root = if agent.name == DEFAULT_AGENT { self.base.clone() } else { self.agents().join(&agent.name) };
+        Self { root, profile: agent.profile_dir.clone(), ..self.clone() }
+    }
+
+    fn agents(&self) -> PathBuf {
+        self.base.join("agents")
     }
 
     pub fn base(&self) -> &Path {
@@ -101,11 +116,11 @@ impl Workspaces {
 
     /// The folder that holds everything of one person's.
     pub fn person(&self, owner: &Owner) -> PathBuf {
-        self.base.join("people").join(owner.key())
+        self.root.join("people").join(owner.key())
     }
 
     pub fn quarters(&self, folder: Folder, owner: &Owner) -> Quarters {
-        let root = if folder == Folder::Communal { self.base.join("shared") } else { self.person(owner) };
+        let root = if folder == Folder::Communal { self.root.join("shared") } else { self.person(owner) };
         Quarters { workspaces: root.join("workspaces"), home: root.join("home"), tmp: root.join("tmp") }
     }
 
@@ -153,8 +168,14 @@ impl Workspaces {
         remove_path(&self.person(owner))
     }
 
-    fn places(&self, owner: &Owner, name: &str) -> [PathBuf; 3] {
-        [Folder::Workspace, Folder::Personal, Folder::Communal].map(|folder| self.path(folder, owner, name))
+    /// Everywhere that a workspace may lie, under any placement and any agent that there is or was.
+    fn places(&self, owner: &Owner, name: &str) -> Vec<PathBuf> {
+        let named = fs::read_dir(self.agents()).into_iter().flatten().flatten().map(|entry| entry.path());
+        let confined = named.chain([self.base.clone()]).flat_map(|root| {
+            let agent = Self { root, ..self.clone() };
+            [Folder::Personal, Folder::Communal].map(|folder| agent.path(folder, owner, name))
+        });
+        [self.path(Folder::Workspace, owner, name)].into_iter().chain(confined).collect()
     }
 }
 

@@ -21,6 +21,10 @@ pub enum Trait {
     Modes,
     /// Offers the same modes as a config option.
     ModeOption,
+    /// Offers the models `small`, `large` and `secret` in the groups of a config option, and lists `modes`.
+    ModelOption,
+    /// Offers the same models in the older list.
+    ModelList,
     /// Advertises `/review` and `/deploy` just before the reply to `session/new`.
     EarlyCommands,
     /// Advertises them just after it.

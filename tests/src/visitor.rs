@@ -49,6 +49,7 @@ pub struct Visitor {
     pub format: Format,
     pub conversation: Option<ConversationId>,
     pub position: Option<Position>,
+    pub choice: Choice,
     pub transcript: Transcript,
     /// Every frame that was received, on any connection, as it was sent.
     pub frames: Vec<String>,
@@ -88,6 +89,7 @@ impl Visitor {
             format: Format::Markdown,
             conversation: None,
             position: None,
+            choice: Choice::default(),
             transcript: Transcript::default(),
             frames: Vec::new(),
             acks: Vec::new(),
@@ -172,6 +174,16 @@ impl Visitor {
         self.sees_end(turn).await
     }
 
+    /// Sends `choose` with these fields, and waits for the outcome.
+    pub async fn chooses(&mut self, wish: serde_json::Value) -> Result<Choice, Refusal> {
+        self.send(&ClientFrame::Choose(serde_json::from_value(wish).unwrap())).await;
+        let answers = |frame: &ServerFrame| matches!(frame, ServerFrame::Chosen { .. } | ServerFrame::Error { .. });
+        match self.awaits("chosen", |_, frame| answers(frame)).await {
+            ServerFrame::Error { code, .. } => Err(code),
+            _ => Ok(self.choice.clone()),
+        }
+    }
+
     pub async fn clears(&mut self) {
         let id = self.types("/clear").await;
         self.acked(&id).await;
@@ -250,7 +262,10 @@ impl Visitor {
         let frame = serde_json::from_str(&text).unwrap_or_else(|error| panic!("{error}: {text}"));
         self.frames.push(text.as_str().into());
         match &frame {
-            ServerFrame::Opened { conversation, .. } => self.conversation = Some(conversation.clone()),
+            ServerFrame::Opened { conversation, choice, .. } => {
+                (self.conversation, self.choice) = (Some(conversation.clone()), choice.clone());
+            }
+            ServerFrame::Chosen { choice } => self.choice = choice.clone(),
             ServerFrame::Update { position, events } => {
                 events.iter().for_each(|event| self.transcript.apply(event.clone()));
                 self.position = Some(*position);

@@ -2,6 +2,7 @@
 
 mod approvals;
 pub mod attachments;
+mod choice;
 pub mod conversations;
 mod drafts;
 mod history;
@@ -18,7 +19,7 @@ use crate::{
     storage::Stored,
 };
 use chat_bridge_protocol::{
-    ApprovalState, ClientFrame, ConversationId, Event, Feedback, FileInfo, Format, PageContext, Part, Position,
+    ApprovalState, Choice, ClientFrame, ConversationId, Event, Feedback, FileInfo, Format, PageContext, Part, Position,
     Refusal, ServerFrame, TurnId, Welcome,
 };
 use history::History;
@@ -40,6 +41,7 @@ pub enum Link {
 pub struct Chat {
     pub link: RwSignal<Link>,
     pub welcome: RwSignal<Option<Welcome>>,
+    pub choice: RwSignal<Choice>,
     /// False until the server has said what the conversation holds.
     pub loaded: RwSignal<bool>,
     pub history: History,
@@ -90,6 +92,7 @@ impl Chat {
         let chat = Self {
             link: RwSignal::new(Link::Opening),
             welcome: RwSignal::default(),
+            choice: RwSignal::default(),
             loaded: RwSignal::default(),
             history: History::new(),
             place: navigation::Place::default(),
@@ -210,7 +213,11 @@ impl Chat {
             Report::Denied(denial) => self.denied(denial),
             // The login may have changed between the greeting and the socket.
             Report::Frame(ServerFrame::Opened { ref person, .. }) if !self.login.confirm(person.as_deref()) => {}
-            Report::Frame(ServerFrame::Opened { conversation, now, .. }) => self.opened(conversation, now),
+            Report::Frame(ServerFrame::Opened { conversation, now, choice, .. }) => {
+                self.choice.set(choice);
+                self.opened(conversation, now);
+            }
+            Report::Frame(ServerFrame::Chosen { choice }) => self.choice.set(choice),
             Report::Frame(ServerFrame::History) => self.list_changed.notify(),
             Report::Frame(ServerFrame::Update { position, events }) => self.update(position, events),
             Report::Frame(ServerFrame::Rated { ratings }) => self.ratings.update(|held| {

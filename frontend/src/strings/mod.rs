@@ -14,6 +14,8 @@ pub mod files;
 
 pub mod page;
 
+pub mod choices;
+
 use chat_bridge_protocol::{FailureCode, Notice, Outcome, Refusal, ToolKind, ToolState, TurnState};
 
 pub const TITLE: &str = "Assistant";
@@ -88,6 +90,9 @@ pub fn refusal(refusal: Refusal) -> &'static str {
     match refusal {
         Refusal::MessageTooLong => "This message is too long to send. Shorten it, or send it in parts.",
         Refusal::QueueFull => "Too many messages are waiting. Send this one when some have been answered.",
+        Refusal::NotOffered => choices::NOT_OFFERED,
+        Refusal::AgentFixed => choices::AGENT_FIXED,
+        Refusal::AgentGone => choices::NOT_SENT,
         Refusal::NotFound => "This conversation is no longer available.",
         Refusal::NoSuchFile => files::GONE,
         Refusal::StorageFailed => "The chat could not save or load your messages. Try again in a moment.",

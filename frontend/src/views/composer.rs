@@ -1,7 +1,9 @@
 //! Where the person writes, with Send and Stop, and what is wrong with the connection or the last message.
 
 use super::{
-    Focus, attach, code_in_small_print, has_touch_keyboard,
+    Focus, attach, choices, code_in_small_print,
+    completion::Completion,
+    has_touch_keyboard,
     icons::{self, icon},
 };
 use crate::{
@@ -18,8 +20,9 @@ const SIZED_BYTES: usize = 2000;
 pub fn composer(chat: Chat, placeholder: String) -> impl IntoView {
     let focus: Focus = expect_context();
     let is_blank = Memo::new(move |_| chat.draft.read().trim().is_empty() && chat.attachments.list.read().is_empty());
+    let completion = Completion::new(chat);
     let on_key = move |event: KeyboardEvent| {
-        if sends(&event) {
+        if !completion.takes(&event) && sends(&event) {
             event.prevent_default();
             chat.send_draft();
         }
@@ -38,15 +41,19 @@ pub fn composer(chat: Chat, placeholder: String) -> impl IntoView {
         <footer class="column">
             <div role="status">{move || link_status(chat.link.get())}</div>
             {super::login::person(chat)}
+            {choices::agent_gone(chat)}
             <div role="alert">{move || refusal(chat)}</div>
             {attach::tray(chat)}
             {super::page::chip(chat)}
+            {completion.list()}
             <div class="composer">
                 {attach::button(chat)}
                 <label data-text=sizer>
                     <textarea rows="1" dir="auto" aria-label=strings::MESSAGE placeholder=placeholder node_ref=focus.0
                         prop:value=move || chat.draft.get()
                         on:input:target=move |event| chat.set_draft(event.target().value())
+                        aria-autocomplete="list" aria-haspopup="listbox" aria-controls=move || completion.list_id()
+                        aria-activedescendant=move || completion.active_id()
                         on:keydown=on_key
                     ></textarea>
                 </label>
@@ -62,6 +69,7 @@ pub fn composer(chat: Chat, placeholder: String) -> impl IntoView {
                 </button>
             </div>
             {super::activity::context_use(chat)}
+            {choices::pickers(chat)}
         </footer>
     }
 }

@@ -48,27 +48,29 @@ pub fn log(chat: Chat, greeting: Option<String>) -> impl IntoView {
 }
 
 fn welcome(chat: Chat, greeting: Option<String>) -> impl IntoView {
-    let is_guide = chat.welcome.read().as_ref().is_some_and(|welcome| welcome.guide);
+    let (is_guide, text, mut questions) = match &*chat.welcome.read() {
+        Some(welcome) => (welcome.guide, welcome.welcome.clone(), welcome.starters.clone()),
+        None => Default::default(),
+    };
+    if is_guide && questions.is_empty() {
+        questions = strings::GUIDE_QUESTIONS.map(String::from).into();
+    }
     let focus: Focus = expect_context();
-    let starter = move |question: &'static str| {
+    let starter = move |question: String| {
+        let asked = question.clone();
         let ask = move |_| {
-            chat.ask(question.into());
+            chat.ask(asked.clone());
             focus.composer();
         };
-        view! { <button type="button" on:click=ask>{question} {icon(icons::CHEVRON)}</button> }
+        view! { <button type="button" dir="auto" on:click=ask>{question} {icon(icons::CHEVRON)}</button> }
     };
-    let guide = is_guide.then(|| {
-        view! {
-            <p>{strings::GUIDE_TEXT}</p>
-            <div class="starters">{strings::GUIDE_QUESTIONS.map(starter)}</div>
-        }
-    });
     view! {
         <div class="welcome">
             <span class="avatar">{icon(icons::CHAT)}</span>
             <h2>{if is_guide { strings::GUIDE_HEADING } else { strings::GREETING }}</h2>
-            {greeting.map(|text| view! { <p dir="auto">{text}</p> })}
-            {guide}
+            {greeting.or(text).map(|text| view! { <p dir="auto">{text}</p> })}
+            {is_guide.then(|| view! { <p>{strings::GUIDE_TEXT}</p> })}
+            <div class="starters" hidden=questions.is_empty()>{questions.iter().cloned().map(starter).collect_view()}</div>
         </div>
     }
 }

@@ -5,6 +5,8 @@ mod activity;
 mod approvals;
 mod attach;
 mod blocks;
+mod choices;
+mod completion;
 mod composer;
 mod diff;
 mod files;

@@ -1,7 +1,8 @@
 //! The JSON text frames of `/ws`, and the body of `/api/session`.
 
 use crate::{
-    ApprovalId, Decision, Event, Feedback, FileId, PageCall, PageContext, PageResult, PageTool, TurnId, WaitingApproval,
+    AgentOffer, ApprovalId, Choice, Decision, Event, Feedback, FileId, PageCall, PageContext, PageResult, PageTool,
+    TurnId, WaitingApproval, Wish,
 };
 use serde::{Deserialize, Serialize};
 
@@ -72,6 +73,8 @@ pub enum ClientFrame {
     PageTools { tab: String, tools: Vec<PageTool> },
     /// Answers a [`ServerFrame::PageCall`].
     PageResult { result: PageResult },
+    /// Chooses the agent, the model or the mode. A `chosen` answers.
+    Choose(Wish),
     /// Ends the named turn, waiting or running; without a name, the running one.
     Stop {
         #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -106,9 +109,12 @@ pub enum ServerFrame {
         /// The [`SignedIn::key`] of whoever the proxy named for this socket.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         person: Option<String>,
+        choice: Choice,
     },
     /// Apply all of `events`, then remember `position`.
     Update { position: Position, events: Vec<Event> },
+    /// Answers `choose`, and tells the conversation's other readers of the change.
+    Chosen { choice: Choice },
     /// The message is stored. The `update` that shows it has been sent already.
     Ack { id: String },
     /// The list at `/api/conversations` may have changed.
@@ -147,6 +153,12 @@ pub enum Refusal {
     QueueFull,
     /// No such conversation, or it is someone else's.
     NotFound,
+    /// The admin does not offer that agent, model or mode.
+    NotOffered,
+    /// The conversation has begun with another agent.
+    AgentFixed,
+    /// The conversation's agent is no longer set up.
+    AgentGone,
     /// The approval or form is settled already, or is someone else's.
     NoSuchApproval,
     /// No such file, or it is someone else's.
@@ -188,6 +200,13 @@ pub struct Welcome {
     pub upload_bytes: u32,
     /// The built-in guide answers, not a model.
     pub guide: bool,
+    /// The first is the one that a new conversation starts with.
+    pub agents: Vec<AgentOffer>,
+    /// The admin's text for an empty chat.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub welcome: Option<String>,
+    /// Questions that an empty chat offers.
+    pub starters: Vec<String>,
     /// Absent for an anonymous visitor.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub person: Option<SignedIn>,

@@ -4,6 +4,7 @@
 
 mod activity;
 mod approval;
+mod choice;
 mod feedback;
 mod file;
 mod frames;
@@ -14,6 +15,7 @@ mod turn;
 
 pub use activity::*;
 pub use approval::*;
+pub use choice::*;
 pub use feedback::*;
 pub use file::*;
 pub use frames::*;

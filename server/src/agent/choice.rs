@@ -3,6 +3,7 @@
 use super::{
     Agent, Fault,
     opencode::{self, OpenCode},
+    pool::Pool,
     process::own_binary,
 };
 use crate::{config::Config, workspace::Workspaces};
@@ -34,7 +35,11 @@ pub struct Choice {
 
 /// Starts the configured agent; with none configured, OpenCode if it has a model, else the guide.
 /// Also returns why the guide was chosen.
-pub async fn start(config: &Arc<Config>, workspaces: &Workspaces) -> Result<(Arc<Agent>, Option<String>)> {
+pub async fn start(
+    config: &Arc<Config>,
+    workspaces: &Workspaces,
+    pool: &Arc<Pool>,
+) -> Result<(Arc<Agent>, Option<String>)> {
     let named = config.acp.command.as_deref();
     let path_is_set = config.env.get(OsStr::new("OPENCODE_PATH")).is_some_and(|path| !path.is_empty());
     let program = match named {
@@ -42,7 +47,7 @@ pub async fn start(config: &Arc<Config>, workspaces: &Workspaces) -> Result<(Arc
         Some(command) => which::which_in(command, config.env.get(OsStr::new("PATH")), &config.base_dir).ok(),
     };
     let why = match program {
-        Some(program) => match start_program(config, workspaces, program).await? {
+        Some(program) => match start_program(config, workspaces, pool, program).await? {
             Ok(agent) => return Ok((agent, None)),
             Err(fault) if named.is_none() && fault.code == FailureCode::ModelNotSet && !chose_model(&fault) => {
                 format!("OpenCode is installed, but {}", fault.cause)
@@ -51,13 +56,14 @@ pub async fn start(config: &Arc<Config>, workspaces: &Workspaces) -> Result<(Arc
         },
         None if named.is_some() || path_is_set || opencode::has_config(config) => {
             let command = named.unwrap_or("opencode");
-            let cause = format!("cannot find the agent \"{command}\": install it, or set acp.command to its path");
+            let key = config.acp.key();
+            let cause = format!("cannot find the agent \"{command}\": install it, or set {key}.command to its path");
             return Err(Fault::new(FailureCode::BinaryNotFound, cause).into());
         }
         None => r#"OpenCode is not installed. Install it, run `opencode auth login`, and put {"model": "provider/model"} in opencode.json"#.into(),
     };
     let guide = Choice { kind: Kind::Guide, program: own_binary(), args: vec!["guide".into()] };
-    let guide = Agent::start(guide, config, workspaces)?;
+    let guide = Agent::start(guide, config, workspaces, pool)?;
     guide.first_check(FIRST_CHECK).await?;
     Ok((guide, Some(why)))
 }
@@ -71,6 +77,7 @@ fn chose_model(fault: &Fault) -> bool {
 async fn start_program(
     config: &Arc<Config>,
     workspaces: &Workspaces,
+    pool: &Arc<Pool>,
     program: PathBuf,
 ) -> Result<Result<Arc<Agent>, Fault>> {
     // The agent runs in another folder, so a script that the arguments name needs its whole path.
@@ -82,7 +89,8 @@ async fn start_program(
     let mut is_opencode = config.acp.command.as_deref().is_none_or(|command| Path::new(command).ends_with("opencode"));
     loop {
         let kind = if is_opencode { Kind::OpenCode(Box::new(OpenCode::load(config)?)) } else { Kind::Other };
-        let agent = Agent::start(Choice { kind, program: program.clone(), args: args.clone() }, config, workspaces)?;
+        let agent =
+            Agent::start(Choice { kind, program: program.clone(), args: args.clone() }, config, workspaces, pool)?;
         // Whether OpenCode has a model decides who answers, and that must not depend on how busy the machine is.
         let patience = if is_opencode { config.timeouts.start } else { FIRST_CHECK };
         match agent.first_check(patience).await {

@@ -69,7 +69,7 @@ impl Agent {
             return Ok(false);
         }
         if self.sandbox.is_some() {
-            self.pool.stop_all_of(&owner.key()).await;
+            self.pool.stop_all_of(&self.pool_key(&owner.key())).await;
             // That takes a while, in which a file may have been put into a workspace.
             if self.has_conversation(owner, store).await? {
                 return Ok(false);

@@ -109,10 +109,10 @@ impl Agent {
         let folder = self.workspaces.empty();
         self.check_transports(&process.connection);
         self.within_start_time(&process, async {
-            let (id, offer) = session::create(&process.connection, &folder, Vec::new()).await?;
-            let configured = self.configure(&process, &id, &offer).await;
+            let (id, mut offer) = session::create(&process.connection, &folder, Vec::new()).await?;
+            let configured = self.configure(&process, &id, &mut offer, &Default::default()).await;
             let _ = session::delete(&process, &id).await;
-            configured
+            configured.map(|()| self.learn_menu(&offer))
         })
         .await?;
         Ok(process)

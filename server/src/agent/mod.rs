@@ -2,6 +2,7 @@
 //!
 //! Nothing outside this module knows ACP's types.
 
+mod agents;
 mod choice;
 mod connection;
 mod elicitation;
@@ -14,6 +15,8 @@ mod launch;
 mod lines;
 mod mcp;
 mod media;
+mod menu;
+mod offer;
 mod opencode;
 mod placement;
 mod policy;
@@ -24,7 +27,7 @@ mod session;
 pub mod supervisor;
 mod translate;
 
-pub use choice::start;
+pub use agents::Agents;
 pub use fault::Fault;
 pub use health::Health;
 pub use mcp::PageServer;
@@ -33,11 +36,11 @@ pub use opencode::plan_set_by;
 pub use pool::Lease;
 pub use process::own_binary;
 pub use session::{Prompt, Session};
-pub use translate::{AgentCommand, FileChange, Reply, ToolPatch, Update};
+pub use translate::{FileChange, Reply, ToolPatch, Update};
 
 use crate::{
     config::{self, Config},
-    store::{Owner, SessionRef},
+    store::{ChoiceRecord, Owner, SessionRef},
     workspace::{Folder, Workspaces, create_private},
 };
 use anyhow::{Context, Result};
@@ -46,11 +49,12 @@ use choice::{Choice, Kind};
 use connection::Shared;
 use known::Known;
 use launch::HomeLocks;
+use menu::Menu;
+use offer::Offer;
 use placement::{Placement, Reach, Sharing};
 use pool::Pool;
 use process::Env;
 use sandbox::Sandbox;
-use session::Offer;
 use sha2::{Digest, Sha256};
 use std::{
     fs::File,
@@ -84,6 +88,9 @@ pub struct About {
     pub version: Option<String>,
     pub model: Option<String>,
     pub takes_images: bool,
+    /// What colleagues may choose besides the defaults.
+    pub other_models: Vec<String>,
+    pub other_modes: Vec<String>,
     pub tools: String,
     pub sandbox: String,
     pub notes: Vec<String>,
@@ -109,11 +116,13 @@ pub struct Agent {
     about: Mutex<About>,
     /// The model that the admin chose for OpenCode.
     model: OnceCell<String>,
+    /// Known once the agent has opened a session.
+    menu: Mutex<Option<Menu>>,
     homes: HomeLocks,
 }
 
 impl Agent {
-    fn start(choice: Choice, config: &Arc<Config>, workspaces: &Workspaces) -> Result<Arc<Self>> {
+    fn start(choice: Choice, config: &Arc<Config>, workspaces: &Workspaces, pool: &Arc<Pool>) -> Result<Arc<Self>> {
         let about = |name: &str, tools: &str| About { name: name.into(), tools: tools.into(), ..About::default() };
         let (reach, mut about) = match &choice.kind {
             Kind::Guide => (Reach::Nothing, about("Chat Bridge guide", "searching and reading the manual")),
@@ -175,11 +184,12 @@ impl Agent {
             known,
             backend,
             mcp,
-            pool: Pool::new(config.limits.agent_processes),
+            pool: pool.clone(),
             shared: Arc::new(Shared { debug_log, ..Shared::default() }),
             health: watch::Sender::new(Health::Starting),
             about: Mutex::new(about),
             model: OnceCell::new(),
+            menu: Mutex::default(),
             homes: Default::default(),
         });
         if let Some(sandbox) = &agent.sandbox {
@@ -202,19 +212,15 @@ impl Agent {
         matches!(self.choice.kind, Kind::Guide)
     }
 
-    /// The agent's own slash commands, as it last listed them.
-    pub fn commands(&self) -> Vec<AgentCommand> {
-        self.shared.commands.lock().unwrap().clone()
-    }
-
     /// Restores `stored` if that can be done, and otherwise opens a new session.
     pub async fn open(
         self: &Arc<Self>,
         home: &Home,
         stored: Option<&SessionRef>,
         page: Option<&PageServer>,
+        choice: &ChoiceRecord,
     ) -> Result<(Session, Lease), Fault> {
-        let opened = self.restore_or_create(home, stored, page).await;
+        let opened = self.restore_or_create(home, stored, page, choice).await;
         self.opened(&opened);
         opened
     }
@@ -224,6 +230,7 @@ impl Agent {
         home: &Home,
         stored: Option<&SessionRef>,
         page: Option<&PageServer>,
+        choice: &ChoiceRecord,
     ) -> Result<(Session, Lease), Fault> {
         let folder = self.workspaces.path(self.placement.folder, &home.owner, &home.workspace);
         self.prepare(home).await?;
@@ -232,7 +239,7 @@ impl Agent {
             let servers = self.mcp_servers(&process.connection, page);
             let restore =
                 async { Ok((stored.id.clone(), session::restore(&process.connection, stored, servers).await?)) };
-            match self.finish_opening(&process, &folder, restore).await {
+            match self.finish_opening(&process, &folder, choice, restore).await {
                 Ok(session) => return Ok((session, process)),
                 // These would fail a new session too, and the old one is still good once they are mended.
                 Err(fault) if matches!(fault.code, FailureCode::AuthInvalid | FailureCode::ModelNotSet) => {
@@ -243,7 +250,7 @@ impl Agent {
         }
         let process = self.lease(home).await?;
         let create = session::create(&process.connection, &folder, self.mcp_servers(&process.connection, page));
-        let session = self.finish_opening(&process, &folder, create).await?;
+        let session = self.finish_opening(&process, &folder, choice, create).await?;
         Ok((session, process))
     }
 
@@ -251,36 +258,20 @@ impl Agent {
         &self,
         process: &Lease,
         folder: &Path,
+        choice: &ChoiceRecord,
         open: impl Future<Output = Result<(String, Offer), Fault>>,
     ) -> Result<Session, Fault> {
         self.within_start_time(process, async {
-            let (id, offer) = open.await?;
+            let (id, mut offer) = open.await?;
             if let (Some(api), Some(_)) = (&process.api, &self.sandbox) {
                 opencode::check_policy(api, folder, &id).await?;
             }
-            self.configure(process, &id, &offer).await?;
-            let reference = SessionRef { id, backend: self.backend.clone(), folder: folder.into() };
-            Ok(Session::listen(process, reference, self.placement.folder, &offer).await)
+            self.configure(process, &id, &mut offer, choice).await?;
+            let agent = self.settings().name.clone();
+            let reference = SessionRef { id, agent, backend: self.backend.clone(), folder: folder.into() };
+            Ok(Session::listen(process, reference, self.placement.folder, offer, choice.clone()).await)
         })
         .await
-    }
-
-    async fn configure(&self, process: &Lease, session: &str, offer: &Offer) -> Result<(), Fault> {
-        let (Kind::OpenCode(opencode), Some(api)) = (&self.choice.kind, &process.api) else {
-            self.about.lock().unwrap().takes_images = process.connection.capabilities.prompt_capabilities.image;
-            self.about.lock().unwrap().model = offer.model().map(str::to_owned);
-            return offer.choose_mode(&process.connection, session).await;
-        };
-        let survey = async {
-            let (model, notes) = opencode.survey(api).await?;
-            let takes_images = opencode::takes_images(api, &model).await;
-            let mut about = self.about.lock().unwrap();
-            about.model = Some(model.clone());
-            about.takes_images = takes_images;
-            about.notes.extend(notes);
-            Ok::<_, Fault>(model)
-        };
-        offer.choose_model(&process.connection, session, self.model.get_or_try_init(|| survey).await?).await
     }
 
     /// A process that takes longer is stuck, and is replaced.
@@ -306,13 +297,20 @@ impl Agent {
         self.shared.tasks.wait().await;
     }
 
+    /// The pool holds the processes of all agents.
+    fn pool_key(&self, own: &str) -> String {
+        format!("{}/{own}", self.settings().name)
+    }
+
     async fn lease(self: &Arc<Self>, home: &Home) -> Result<Lease, Fault> {
         let key = match self.placement.sharing {
             Sharing::Everyone => String::new(),
             Sharing::Person => home.owner.key(),
             Sharing::Conversation => home.owner.key() + &home.workspace,
         };
-        self.pool.lease(&key, || self.clone().launch(home.owner.clone()), self.config.timeouts.silence).await
+        self.pool
+            .lease(&self.pool_key(&key), || self.clone().launch(home.owner.clone()), self.config.timeouts.silence)
+            .await
     }
 }
 

@@ -1,4 +1,4 @@
-//! The running processes of one agent: who uses which, and which gives way.
+//! The running processes of all agents: who uses which, and which gives way.
 
 use super::{Fault, connection::Connection, opencode};
 use chat_bridge_protocol::FailureCode;

@@ -3,101 +3,32 @@
 use super::{
     Block, Fault, Reply, Update,
     connection::Connection,
+    offer::Offer,
     pool::{Lease, Ticket},
     translate,
 };
-use crate::{store::SessionRef, workspace::Folder};
-use agent_client_protocol::{
-    UntypedMessage,
-    v1::schema::{self as acp, SessionConfigKind, SessionConfigOptionCategory as Category, SessionConfigSelectOptions},
+use crate::{
+    store::{ChoiceRecord, SessionRef},
+    workspace::Folder,
 };
+use agent_client_protocol::{JsonRpcMessage, UntypedMessage, v1::schema as acp};
 use chat_bridge_protocol::FailureCode;
 use futures_util::{FutureExt, future::BoxFuture};
 use std::{path::Path, time::Duration};
 use tokio::{sync::mpsc, time::timeout};
 
-/// Mode ids that agents use, the most cautious first.
-const CAUTIOUS_MODES: &[&str] = &["read-only", "readonly", "read_only", "ask", "default", "manual", "plan"];
 /// Some agents replay a loaded session after their reply. The replay is over when it pauses for this long.
 const REPLAY_PAUSE: Duration = Duration::from_millis(250);
 
-/// What an agent offers in a session that it has just opened.
-pub struct Offer {
-    modes: Option<acp::SessionModeState>,
-    options: Vec<acp::SessionConfigOption>,
-    replays: bool,
-}
-
-impl Offer {
-    fn new(modes: Option<acp::SessionModeState>, options: Option<Vec<acp::SessionConfigOption>>) -> Self {
-        Self { modes, options: options.unwrap_or_default(), replays: false }
-    }
-
-    /// The option's id, its current value and all its values.
-    fn select(&self, category: Category, id: &str) -> Option<(&acp::SessionConfigId, &str, Vec<&str>)> {
-        let option =
-            self.options.iter().find(|option| option.category.as_ref() == Some(&category) || &*option.id.0 == id)?;
-        let SessionConfigKind::Select(select) = &option.kind else { return None };
-        let values = match &select.options {
-            SessionConfigSelectOptions::Ungrouped(options) => options.iter().collect(),
-            SessionConfigSelectOptions::Grouped(groups) => groups.iter().flat_map(|group| &group.options).collect(),
-            _ => Vec::new(),
-        };
-        Some((&option.id, &select.current_value.0, values.into_iter().map(|option| &*option.value.0).collect()))
-    }
-
-    pub fn model(&self) -> Option<&str> {
-        self.select(Category::Model, "model").map(|(_, current, _)| current)
-    }
-
-    /// Makes sure that `model` answers. OpenCode falls back to a hosted one when the chosen one is not on offer.
-    pub async fn choose_model(&self, agent: &Connection, session: &str, model: &str) -> Result<(), Fault> {
-        match self.select(Category::Model, "model") {
-            Some((_, current, _)) if current == model => Ok(()),
-            Some((option, _, values)) if values.contains(&model) => set_option(agent, session, option, model).await,
-            _ => Err(Fault::new(
-                FailureCode::ModelNotSet,
-                format_args!(
-                    "the chosen model {model} is not on offer: check \"model\" in opencode.json against \
-                     `opencode models`, and the login with `opencode auth login`"
-                ),
-            )),
-        }
-    }
-
-    /// Switches to the most cautious mode that we know by name.
-    pub async fn choose_mode(&self, agent: &Connection, session: &str) -> Result<(), Fault> {
-        fn safest<'a>(current: &str, offered: &[&'a str]) -> Option<&'a str> {
-            let found = CAUTIOUS_MODES.iter().find_map(|mode| offered.iter().find(|id| id.eq_ignore_ascii_case(mode)));
-            found.copied().filter(|mode| *mode != current)
-        }
-        if let Some((option, current, values)) = self.select(Category::Mode, "mode") {
-            if let Some(mode) = safest(current, &values) {
-                set_option(agent, session, option, mode).await?;
-            }
-        } else if let Some(modes) = &self.modes {
-            let offered: Vec<&str> = modes.available_modes.iter().map(|mode| &*mode.id.0).collect();
-            if let Some(mode) = safest(&modes.current_mode_id.0, &offered) {
-                agent.request(acp::SetSessionModeRequest::new(session.to_owned(), mode.to_owned())).await?;
-            }
-        }
-        Ok(())
-    }
-}
-
-async fn set_option(
-    agent: &Connection,
-    session: &str,
-    option: &acp::SessionConfigId,
-    value: &str,
-) -> Result<(), Fault> {
-    let value = acp::SessionConfigValueId::new(value);
-    agent.request(acp::SetSessionConfigOptionRequest::new(session.to_owned(), option.clone(), value)).await.map(drop)
+/// Sends a request that opens a session. The reply stays JSON, for [`Offer::read`].
+async fn open(agent: &Connection, request: impl JsonRpcMessage) -> Result<serde_json::Value, Fault> {
+    agent.request(request.to_untyped_message()?).await
 }
 
 pub async fn create(agent: &Connection, folder: &Path, servers: Vec<acp::McpServer>) -> Result<(String, Offer), Fault> {
-    let reply = agent.request(acp::NewSessionRequest::new(folder).mcp_servers(servers)).await?;
-    Ok((reply.session_id.to_string(), Offer::new(reply.modes, reply.config_options)))
+    let reply = open(agent, acp::NewSessionRequest::new(folder).mcp_servers(servers)).await?;
+    let nameless = || Fault::new(FailureCode::ProtocolMismatch, "the reply to session/new has no sessionId");
+    Ok((reply["sessionId"].as_str().ok_or_else(nameless)?.into(), Offer::read(&reply)))
 }
 
 /// Resumes the session, or else loads it.
@@ -105,16 +36,16 @@ pub async fn restore(agent: &Connection, session: &SessionRef, servers: Vec<acp:
     let (id, folder) = (session.id.clone(), &session.folder);
     let mut fault = Fault::new(FailureCode::ProtocolMismatch, "the agent can neither resume nor load a session");
     if agent.capabilities.session_capabilities.resume.is_some() {
-        match agent.request(acp::ResumeSessionRequest::new(id.clone(), folder).mcp_servers(servers.clone())).await {
-            Ok(reply) => return Ok(Offer::new(reply.modes, reply.config_options)),
+        match open(agent, acp::ResumeSessionRequest::new(id.clone(), folder).mcp_servers(servers.clone())).await {
+            Ok(reply) => return Ok(Offer::read(&reply)),
             Err(refused) => fault = refused,
         }
     }
     if !agent.capabilities.load_session {
         return Err(fault);
     }
-    let reply = agent.request(acp::LoadSessionRequest::new(id, folder).mcp_servers(servers)).await?;
-    Ok(Offer { replays: true, ..Offer::new(reply.modes, reply.config_options) })
+    let reply = open(agent, acp::LoadSessionRequest::new(id, folder).mcp_servers(servers)).await?;
+    Ok(Offer { replays: true, ..Offer::read(&reply) })
 }
 
 /// Frees what the agent holds in memory for a session.
@@ -140,15 +71,24 @@ pub struct Session {
     pub reference: SessionRef,
     /// Closes when the process ends.
     pub updates: mpsc::Receiver<Update>,
+    /// What its model and mode were set from.
+    pub choice: ChoiceRecord,
+    pub(super) offer: Offer,
     ticket: Ticket,
     folder: Folder,
 }
 
 impl Session {
-    pub(super) async fn listen(process: &Lease, reference: SessionRef, folder: Folder, offer: &Offer) -> Self {
+    pub(super) async fn listen(
+        process: &Lease,
+        reference: SessionRef,
+        folder: Folder,
+        offer: Offer,
+        choice: ChoiceRecord,
+    ) -> Self {
         let mut updates = process.connection.listen(&reference.id);
         while offer.replays && matches!(timeout(REPLAY_PAUSE, updates.recv()).await, Ok(Some(_))) {}
-        Self { reference, updates, ticket: process.release(), folder }
+        Self { reference, updates, choice, offer: offer.without_lists(), ticket: process.release(), folder }
     }
 
     /// Its process, if that still takes work.
@@ -167,7 +107,7 @@ impl Session {
 
     /// Frees the session's memory in the agent. It can be restored later.
     pub async fn close(self, patience: Duration) {
-        let Self { reference, updates, ticket, folder } = self;
+        let Self { reference, updates, ticket, folder, .. } = self;
         drop(updates);
         let Some(process) = ticket.renew() else { return };
         let _ = timeout(patience, async {

@@ -56,8 +56,8 @@ impl Config {
         if let Some(names) = self.tool_messages.written_show_output_for.take() {
             self.tool_messages.show_output_for = entries(names.iter().map(String::as_str)).map(Into::into).collect();
         }
-        self.acp.fill_in(&self.base_dir);
-        Ok(())
+        self.starters = entries(self.starters.iter().map(String::as_str)).map(Into::into).collect();
+        self.fill_in_agents()
     }
 
     fn apply_variables(&mut self, env: &Environment) -> Result<()> {
@@ -93,7 +93,7 @@ impl Config {
 }
 
 impl Acp {
-    fn fill_in(&mut self, base_dir: &Path) {
+    pub(super) fn fill_in(&mut self, base_dir: &Path) {
         let args = self.written_args.take();
         let (program, args) = match self.written_command.take() {
             Some(CommandLine::WithArguments(words)) if !words.is_empty() => {
@@ -110,6 +110,9 @@ impl Acp {
         });
         self.args = args.unwrap_or_else(|| vec!["acp".into()]);
         self.mcp_servers.values_mut().for_each(|server| server.anchor(base_dir));
+        for ids in [&mut self.models, &mut self.modes] {
+            *ids = entries(ids.iter().map(String::as_str)).map(Into::into).collect();
+        }
         self.commands =
             entries(self.commands.iter().map(|name| name.trim().trim_start_matches('/'))).map(Into::into).collect();
     }

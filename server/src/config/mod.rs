@@ -2,6 +2,7 @@
 //!
 //! A field here is a key of the file, and its doc comment is the key's description in the JSON Schema.
 
+mod agents;
 mod dotenv;
 mod files;
 mod identity;
@@ -15,6 +16,7 @@ mod sandbox;
 mod tests;
 mod values;
 
+pub use agents::DEFAULT_AGENT;
 pub use identity::{Identity, People, Proxy};
 pub use jsonc::read_jsonc;
 pub use mcp::{McpServer, PAGE_SERVER, is_page_name};
@@ -54,6 +56,10 @@ pub struct Config {
     pub bot_name: String,
     /// Mentioned in `/help` when the admin set one.
     pub trigger: Option<String>,
+    /// Plain text that an empty chat shows, unless the host page gives its own.
+    pub welcome: Option<String>,
+    /// Questions that an empty chat offers as buttons.
+    pub starters: Vec<String>,
     pub web: Web,
     pub identity: Identity,
     /// Who may use the chat besides admins: user ids, e-mail addresses, `*@example.com` or `group:NAME`.
@@ -63,7 +69,16 @@ pub struct Config {
     pub admins: Vec<People>,
     /// Whom a refused person should ask. By default the e-mail addresses in `admins`.
     pub contact: Option<String>,
+    /// The agent that these settings are for: the first, unless they come from [`Config::for_agent`].
+    #[serde(skip)]
     pub acp: Acp,
+    /// The short form for one agent.
+    #[serde(rename = "acp")]
+    written_acp: Option<Acp>,
+    /// Several agents, by name. A new conversation starts with the first.
+    #[serde(deserialize_with = "agents::in_order")]
+    #[schemars(with = "BTreeMap<String, Acp>")]
+    pub agents: Vec<Acp>,
     pub isolation: Isolation,
     pub sandbox: Sandbox,
     pub approvals: Approvals,
@@ -149,6 +164,13 @@ impl Default for Web {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Acp {
+    /// Its key in `agents`.
+    #[serde(skip)]
+    pub name: String,
+    /// What the picker calls it. Its name by default.
+    pub title: Option<String>,
+    /// `false` leaves the agent out, and its conversations can only be read.
+    pub enabled: Option<bool>,
     /// `None` when the admin named no agent.
     #[serde(skip)]
     pub command: Option<String>,
@@ -174,6 +196,12 @@ pub struct Acp {
     pub page_tools: Vec<String>,
     /// The agent's own commands that colleagues may run, without the slash.
     pub commands: Vec<String>,
+    /// The ids of the models that colleagues may choose besides the agent's configured one.
+    pub models: Vec<String>,
+    /// The ids of the modes that colleagues may choose besides the default one.
+    pub modes: Vec<String>,
+    /// Takes the place of the general `isolation` for this agent.
+    pub isolation: Option<Isolation>,
 }
 
 /// Who shares an agent process.

@@ -99,6 +99,9 @@ fn a_mistake_is_reported_with_its_line_and_cure() {
         (r#""timeouts": {"stopSeconds": "NaN"}"#, "seconds above 0"),
         (r#""acp": {"profileDir": "gone"}"#, "acp.profileDir: there is no folder gone"),
         (r#""acp": {"command": {}}"#, "expected a string or a list of strings"),
+        (r#""agents": {"a/b": {}}"#, "cannot name an agent"),
+        (r#""agents": {"a": {}, "A": {}}"#, "two agents are called"),
+        (r#""agents": {"a": {"modles": []}}"#, "models"),
         (r#""botName" "a""#, "not valid JSON"),
     ] {
         let json = format!("{{\n\"trigger\": \"é\",\n{setting}\n}}");

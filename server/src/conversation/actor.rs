@@ -17,10 +17,12 @@ use crate::{
     limits::Claim,
     page::{self, Endpoint},
     refused::Refused,
-    store::{ConversationRecord, Leftover, Page, PartRecord, SessionRef, TurnRecord, Write, now, random_id},
+    store::{
+        ChoiceRecord, ConversationRecord, Leftover, Page, PartRecord, SessionRef, TurnRecord, Write, now, random_id,
+    },
 };
 use anyhow::Result;
-use chat_bridge_protocol::{FileId, Outcome, PageContext, PartId, Refusal, TurnId, TurnState};
+use chat_bridge_protocol::{FileId, Outcome, PageContext, PartId, Refusal, TurnId, TurnState, Wish};
 use std::{pin::pin, sync::Arc};
 use tokio::{
     sync::{mpsc, oneshot, watch},
@@ -34,6 +36,10 @@ pub enum Command {
         text: String,
         files: Vec<FileId>,
         context: Option<PageContext>,
+        done: oneshot::Sender<Result<(), Refused>>,
+    },
+    Choose {
+        wish: Wish,
         done: oneshot::Sender<Result<(), Refused>>,
     },
     Stop(Option<TurnId>),
@@ -180,6 +186,7 @@ impl Actor {
             Command::Message { name, id, text, files, context, done } => {
                 drop(done.send(self.take_message(name, id, text, files, context).await))
             }
+            Command::Choose { wish, done } => drop(done.send(self.choose(wish).await)),
             Command::Stop(turn) => {
                 if let Some(turn) = turn.or(self.phase.turn()) {
                     self.end_turn(turn, Outcome::Stopped);
@@ -224,7 +231,9 @@ impl Actor {
         let is_command =
             command.is_some() || commands::agent_command(&text, &self.context.config.acp.commands).is_some();
         let context = context.filter(|_| !is_command);
+        let mut choice = self.record.choice.clone();
         if command.is_none() {
+            choice = self.fixed_choice()?;
             limits.allowance.check_tokens(owner)?;
         }
         if command != Some(Builtin::Clear) {
@@ -232,7 +241,7 @@ impl Actor {
         }
         let reply = match command {
             Some(Builtin::Clear) => return self.clear(now(), vec![receipt], None).await,
-            Some(Builtin::Help) => Some(commands::help(&self.context)),
+            Some(Builtin::Help) => Some(commands::help(&self.context, &self.record)),
             Some(Builtin::Status) => {
                 let usage = self.log.borrow().context;
                 Some(commands::status(&self.context, &self.record, usage).await?)
@@ -266,7 +275,7 @@ impl Actor {
             created_at: now(),
             parts,
         };
-        let record = ConversationRecord { owner_name, last_turn: id, updated_at: now(), ..self.record.clone() };
+        let record = ConversationRecord { owner_name, choice, last_turn: id, updated_at: now(), ..self.record.clone() };
         let writes = [Write::Turn(record.id.clone(), turn.clone()), receipt].into_iter().chain(attached).collect();
         self.save_as(record, writes).await.map_err(|_| Refused::storage())?;
         self.context.lists.changed(&self.record.owner);
@@ -297,6 +306,7 @@ impl Actor {
             last_turn: old.last_turn,
             told: old.last_turn,
             owner_name: old.owner_name,
+            choice: ChoiceRecord { fixed: false, ..old.choice },
             updated_at,
             ..fresh
         };
@@ -304,7 +314,8 @@ impl Actor {
         self.save_as(record, writes).await.map_err(|_| Refused::storage())?;
 
         self.context.lists.changed(&self.record.owner);
-        self.log.send_replace(Log::new(Page { turns: Vec::new(), more: false }));
+        let choice = self.context.choice_of(&self.record.choice);
+        self.log.send_replace(Log::new(Page { turns: Vec::new(), more: false }, choice));
         self.saver = Saver::new(self.context.store.clone(), &self.log.borrow(), self.record.clone());
         let tokens = std::mem::take(&mut self.answer).tokens;
         self.results = Results::default();

@@ -53,7 +53,7 @@ pub fn as_plain_text(text: &str) -> String {
     }
 }
 
-pub fn help(context: &Context) -> String {
+pub fn help(context: &Context, record: &ConversationRecord) -> String {
     let config = &context.config;
     let mut help = format!(
         "### {}\n\nType a question and press Enter. These commands work too:\n\n\
@@ -62,11 +62,8 @@ pub fn help(context: &Context) -> String {
          - `/clear` deletes this conversation, its files and the agent's memory of it\n",
         escape(&config.bot_name)
     );
-    let offered = context.agent.commands();
-    for name in &config.acp.commands {
-        let description =
-            offered.iter().find(|command| command.name == *name).map(|command| escape(&command.description));
-        let _ = writeln!(help, "- `/{name}` {}", description.unwrap_or_default());
+    for command in context.agent_of(&record.choice).into_iter().flat_map(|agent| agent.offer().commands) {
+        let _ = writeln!(help, "- `/{}` {}", command.name, escape(&command.description));
     }
     if let Some(trigger) = &config.trigger {
         let _ = write!(help, "\nThere is no need to type {} here.", escape(trigger));
@@ -81,9 +78,18 @@ pub async fn status(
     usage: Option<ContextUse>,
 ) -> anyhow::Result<String> {
     let (messages, characters) = context.store.size(&record.id).await?;
-    let about = context.agent.about();
-    let mut status = format!("- **Agent:** {}\n", escape(&about.name));
-    if let Some(model) = &about.model {
+    let (choice, agent) = (context.choice_of(&record.choice), context.agent_of(&record.choice));
+    let about = agent.map(|agent| agent.about()).unwrap_or_default();
+    let name = match agent {
+        None => format!("{} (removed)", choice.agent),
+        Some(agent) if context.agents.iter().len() > 1 => agent.offer().name,
+        Some(_) => about.name,
+    };
+    let mut status = format!("- **Agent:** {}\n", escape(&name));
+    if let Some(mode) = &choice.mode {
+        writeln!(status, "- **Mode:** {}", escape(mode))?;
+    }
+    if let Some(model) = &choice.model.or(about.model) {
         writeln!(status, "- **Model:** {}", escape(model))?;
     }
     writeln!(status, "- **Messages:** {messages}")?;

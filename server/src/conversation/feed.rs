@@ -11,7 +11,7 @@ use crate::{
     store::{PartRecord, TurnRecord},
 };
 use anyhow::Result;
-use chat_bridge_protocol::{ContextUse, Event, Format, Part, PartId, Position, ServerFrame, TurnId};
+use chat_bridge_protocol::{Choice, ContextUse, Event, Format, Part, PartId, Position, ServerFrame, TurnId};
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use tokio::{sync::watch, time::Instant};
 
@@ -21,6 +21,7 @@ pub struct Feed {
     position: Option<Position>,
     view: View,
     context: Option<ContextUse>,
+    choice: Choice,
     last_read: Instant,
 }
 
@@ -33,6 +34,7 @@ impl Feed {
             position: after,
             view,
             context: None,
+            choice: Choice::default(),
             last_read: Instant::now(),
         }
     }
@@ -52,6 +54,18 @@ impl Feed {
             self.log.mark_changed();
             tokio::time::sleep_until(self.last_read + gap).await;
         }
+    }
+
+    /// Who answers now. The reader is taken to know it from here on.
+    pub fn choice(&mut self) -> Choice {
+        self.choice = self.log.borrow().choice.clone();
+        self.choice.clone()
+    }
+
+    /// Who answers, if the reader does not know that yet.
+    pub fn new_choice(&mut self) -> Option<Choice> {
+        let is_new = self.log.borrow().choice != self.choice;
+        is_new.then(|| self.choice())
     }
 
     /// All that follows the reader's position, which may be nothing.

@@ -6,7 +6,7 @@ use crate::{
     agent::Home,
     store::{Leftover, Write},
 };
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 /// What cannot be removed now stays listed in the store, and is tried again at the next start.
 pub async fn remove(context: &Context, leftover: Leftover) {
@@ -24,15 +24,22 @@ async fn try_remove(context: &Context, leftover: &Leftover) -> Result<()> {
         Some(_) => remove_workspace(context, home.clone()).await,
         None => Ok(()),
     };
-    let Context { agent, store, .. } = context;
-    // This spares a process that would start only to forget.
-    if !(agent.keeps_history_with_person() && agent.remove_person(&home.owner, store).await?) {
-        let session = match &leftover.session {
-            Some(session) => agent.delete(&home, session).await,
-            None => Ok(()),
-        };
-        agent.remove_person(&home.owner, store).await?;
-        session?;
+    let Context { agents, store, .. } = context;
+    let mut session = leftover.session.as_ref();
+    for agent in agents.iter() {
+        let own = session.take_if(|session| session.agent == agent.settings().name);
+        // This spares a process that would start only to forget.
+        if !(agent.keeps_history_with_person() && agent.remove_person(&home.owner, store).await?) {
+            let deleted = match own {
+                Some(session) => agent.delete(&home, session).await,
+                None => Ok(()),
+            };
+            agent.remove_person(&home.owner, store).await?;
+            deleted?;
+        }
+    }
+    if let Some(session) = session {
+        bail!("the agent \"{}\", which holds the session, is not set up", session.agent);
     }
     folder?;
     context.store.write(vec![Write::LeftoverGone(leftover.id.clone())]).await

@@ -4,7 +4,7 @@
 //! now, so one that falls behind costs nothing.
 
 use crate::store::{Page, PartRecord, TurnRecord};
-use chat_bridge_protocol::{ContextUse, PartId, Position, TurnId, TurnState};
+use chat_bridge_protocol::{Choice, ContextUse, PartId, Position, TurnId, TurnState};
 use std::collections::{BTreeMap, HashMap};
 
 /// Turns that are kept in memory and sent at once; a reader asks for older ones.
@@ -27,6 +27,7 @@ pub struct Log {
     pub has_older: bool,
     /// What the agent last reported. It is not stored.
     pub context: Option<ContextUse>,
+    pub choice: Choice,
     turns: BTreeMap<TurnId, TurnRecord>,
     changes: BTreeMap<u64, Key>,
     changed_at: HashMap<Key, u64>,
@@ -34,12 +35,13 @@ pub struct Log {
 
 impl Log {
     /// A reader may have seen text that a crash kept from being stored, so no earlier position is valid here.
-    pub fn new(page: Page) -> Self {
+    pub fn new(page: Page, choice: Choice) -> Self {
         Self {
             position: Position { epoch: uuid::Uuid::new_v4().as_fields().0, seq: 0 },
             forgotten: 0,
             has_older: page.more,
             context: None,
+            choice,
             turns: page.turns.into_iter().map(|turn| (turn.id, turn)).collect(),
             changes: BTreeMap::new(),
             changed_at: HashMap::new(),

@@ -7,6 +7,7 @@ mod actor;
 mod approvals;
 pub mod attachments;
 mod card;
+mod choice;
 mod commands;
 mod desk;
 mod edits;
@@ -31,7 +32,7 @@ pub use feed::Feed;
 pub use lists::Lists;
 
 use crate::{
-    agent::Agent,
+    agent::Agents,
     config::Config,
     files::Files,
     limits::Limits,
@@ -59,7 +60,7 @@ const MESSAGE_ID_BYTES: usize = 128;
 pub struct Context {
     pub config: Arc<Config>,
     pub store: Store,
-    pub agent: Arc<Agent>,
+    pub agents: Agents,
     pub workspaces: Workspaces,
     pub files: Files,
     pub limits: Limits,
@@ -103,7 +104,7 @@ impl Conversation {
         let unfinished = context.store.first_unfinished_turn(&record.id).await?;
         let length = unfinished.map_or(0, |first| (record.last_turn.0 + 1 - first.0) as usize).max(PAGE);
         let page = context.store.turns(&record.id, TurnId(0)..TurnId(u32::MAX), length).await?;
-        let (log, reader) = watch::channel(Log::new(page));
+        let (log, reader) = watch::channel(Log::new(page, context.choice_of(&record.choice)));
         let (commands, inbox) = mpsc::channel(COMMAND_QUEUE);
         let (id, owner) = (record.id.clone(), record.owner.clone());
         let actor = Actor::new(context.clone(), record, log);

@@ -128,24 +128,7 @@ impl Actor {
             (Phase::Admitting { turn, place }, _) => {
                 self.set_state(turn, TurnState::Starting);
                 self.page.begin_turn(self.log.borrow().turn(turn).map_or("", |turn| &turn.message_id));
-                match self.session.as_ref().and_then(Session::process) {
-                    Some(process) if self.page.is_stale() => {
-                        let (page, session) = (self.page.clone(), self.session.take().expect("it has a process"));
-                        let session = Box::pin(async move {
-                            page.relisted().await;
-                            Ok((session, process))
-                        });
-                        self.phase = Phase::Opening { turn, place, session };
-                    }
-                    Some(process) => self.prompt(turn, place, process).await,
-                    None => {
-                        let (agent, home, stored) =
-                            (self.context.agent.clone(), self.home(), self.record.session.clone());
-                        let page = self.open_endpoint().await;
-                        let session = Box::pin(async move { agent.open(&home, stored.as_ref(), page.as_ref()).await });
-                        (self.session, self.phase) = (None, Phase::Opening { turn, place, session });
-                    }
-                }
+                self.get_ready(turn, place).await;
             }
             (Phase::Opening { turn, place, .. }, Step::Opened(Ok((session, process)))) => {
                 self.session = Some(session);
@@ -153,7 +136,7 @@ impl Actor {
             }
             (Phase::Opening { turn, .. }, Step::Opened(Err(fault))) => self.fail(turn, &fault),
             (Phase::Prompting { turn, tells, .. }, Step::Replied(Ok(Reply { outcome, .. }))) => {
-                self.context.agent.report(None);
+                self.report(None);
                 if tells {
                     self.record.told = turn;
                 }
@@ -165,7 +148,7 @@ impl Actor {
                 }
             }
             (Phase::Prompting { turn, .. }, Step::Replied(Err(fault))) => {
-                self.context.agent.report(Some(fault.code));
+                self.report(Some(fault.code));
                 if fault.code == FailureCode::ProtocolMismatch {
                     // The agent may have forgotten the session, so the next turn restores it.
                     self.session = None;
@@ -188,6 +171,34 @@ impl Actor {
             self.endpoint = opened.inspect_err(complain).ok();
         }
         self.endpoint.as_ref().map(|endpoint| endpoint.server.clone())
+    }
+
+    /// Prompts at once if the session is open and has the chosen model and mode.
+    async fn get_ready(&mut self, turn: TurnId, place: Place) {
+        let Some(agent) = self.agent().cloned() else {
+            return self.fail(turn, &Fault::new(FailureCode::BinaryNotFound, "the conversation's agent was removed"));
+        };
+        let choice = self.record.choice.clone();
+        let session: BoxFuture<_> = match self.session.take().and_then(|open| Some((open.process()?, open))) {
+            Some((process, open)) if self.page.is_stale() => {
+                let page = self.page.clone();
+                Box::pin(async move {
+                    page.relisted().await;
+                    agent.adjust(open, process, choice).await
+                })
+            }
+            Some((process, open)) if open.choice == choice => {
+                self.session = Some(open);
+                return self.prompt(turn, place, process).await;
+            }
+            Some((process, open)) => Box::pin(agent.adjust(open, process, choice)),
+            None => {
+                let (home, stored) = (self.home(), self.record.session.clone());
+                let page = self.open_endpoint(&agent).await;
+                Box::pin(async move { agent.open(&home, stored.as_ref(), page.as_ref(), &choice).await })
+            }
+        };
+        self.phase = Phase::Opening { turn, place, session };
     }
 
     async fn prompt(&mut self, turn: TurnId, place: Place, process: Lease) {
@@ -239,14 +250,22 @@ impl Actor {
         let seen = log.turn(turn).and_then(|turn| turn.context.as_ref()).map(context::describe);
         // An agent would take the text of files for the command's arguments.
         let has_files = log.turn(turn).is_some_and(|turn| !turn.files.is_empty());
-        Ok(match commands::agent_command(text, &self.context.config.acp.commands).filter(|_| !has_files) {
-            // A command has to come first, so the recap waits for the next message.
-            Some(command) => (vec![Block::Text(command)], recap.is_none()),
-            None => {
-                let text = if text.trim().is_empty() { ONLY_FILES.into() } else { commands::as_plain_text(text) };
-                (files.into_iter().chain(recap.into_iter().chain(seen).chain([text]).map(Block::Text)).collect(), true)
-            }
-        })
+        Ok(
+            match self
+                .agent()
+                .and_then(|agent| commands::agent_command(text, &agent.settings().commands).filter(|_| !has_files))
+            {
+                // A command has to come first, so the recap waits for the next message.
+                Some(command) => (vec![Block::Text(command)], recap.is_none()),
+                None => {
+                    let text = if text.trim().is_empty() { ONLY_FILES.into() } else { commands::as_plain_text(text) };
+                    (
+                        files.into_iter().chain(recap.into_iter().chain(seen).chain([text]).map(Block::Text)).collect(),
+                        true,
+                    )
+                }
+            },
+        )
     }
 
     pub async fn take_updates(&mut self, updates: impl Iterator<Item = Update>) {
@@ -326,7 +345,7 @@ impl Actor {
                     conversation,
                     "UPSTREAM_UNAVAILABLE: the agent was silent for {silence:?} (timeouts.silenceSeconds)"
                 );
-                self.context.agent.report(Some(FailureCode::UpstreamUnavailable));
+                self.report(Some(FailureCode::UpstreamUnavailable));
                 self.end_turn(turn, Outcome::TimedOut);
             }
             _ if self.answer.has_words => self.end_turn(turn, Outcome::Finished),

@@ -167,6 +167,7 @@ fn conversation(row: SqliteRow) -> Result<ConversationRecord> {
         owner_name: row.try_get("owner_name")?,
         workspace: row.try_get("workspace")?,
         session: row.try_get::<Option<&str>, _>("session")?.map(from_str).transpose()?,
+        choice: from_str(row.try_get("choice")?)?,
         last_turn: TurnId(row.try_get("last_turn")?),
         told: TurnId(row.try_get("told")?),
         created_at: row.try_get("created_at")?,

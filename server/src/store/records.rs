@@ -55,6 +55,7 @@ pub struct ConversationRecord {
     /// The name of its workspace, which may not exist yet.
     pub workspace: String,
     pub session: Option<SessionRef>,
+    pub choice: ChoiceRecord,
     pub last_turn: TurnId,
     /// The session is known to hold everything up to this turn.
     pub told: TurnId,
@@ -70,6 +71,7 @@ impl ConversationRecord {
             owner_name: None,
             workspace: random_id(),
             session: None,
+            choice: ChoiceRecord::default(),
             last_turn: TurnId(0),
             told: TurnId(0),
             created_at: now(),
@@ -78,10 +80,23 @@ impl ConversationRecord {
     }
 }
 
+/// What the person chose, which may no longer be on offer. `None` is the default.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ChoiceRecord {
+    pub agent: Option<String>,
+    pub model: Option<String>,
+    pub mode: Option<String>,
+    /// The agent has been sent a message, and so stays.
+    pub fixed: bool,
+}
+
 /// A session of the agent's. It resumes only under the same backend and in the same folder.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SessionRef {
     pub id: String,
+    /// The name of its agent.
+    pub agent: String,
     pub backend: String,
     pub folder: PathBuf,
 }

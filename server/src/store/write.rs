@@ -104,11 +104,12 @@ async fn commit(pool: &SqlitePool, jobs: &[Job]) -> Result<()> {
 async fn execute(db: &mut SqliteConnection, write: &Write) -> Result<()> {
     let statement = match write {
         Write::Conversation(record) => query(
-            "INSERT INTO conversations (id, owner, workspace, session, last_turn, told, created_at, updated_at, owner_name)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+            "INSERT INTO conversations (id, owner, workspace, session, last_turn, told, created_at, updated_at, owner_name,
+                 choice)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
              ON CONFLICT (id) DO UPDATE
              SET workspace = $3, session = $4, last_turn = $5, told = $6, created_at = $7, updated_at = $8,
-                 owner_name = $9",
+                 owner_name = $9, choice = $10",
         )
         .bind(&record.id.0)
         .bind(&record.owner.0)
@@ -117,7 +118,8 @@ async fn execute(db: &mut SqliteConnection, write: &Write) -> Result<()> {
         .bind(record.last_turn.0)
         .bind(record.told.0)
         .bind(record.created_at as i64)
-        .bind(record.updated_at as i64).bind(&record.owner_name),
+        .bind(record.updated_at as i64).bind(&record.owner_name)
+        .bind(json(&record.choice)?),
         Write::ChatName(conversation, name) => {
             query("INSERT INTO chat_names (conversation, name) VALUES ($1, $2)").bind(&conversation.0).bind(name)
         }

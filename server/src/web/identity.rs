@@ -56,7 +56,10 @@ pub async fn welcome(State(app): State<Arc<App>>, request: HeaderMap) -> Result<
         max_trace_entries: app.config.tool_messages.max_trace_entries,
         message_bytes: app.config.limits.message_bytes,
         upload_bytes: app.config.limits.upload_bytes,
-        guide: app.registry.context.agent.is_guide(),
+        guide: app.registry.context.agents.first().is_guide(),
+        agents: app.registry.context.agents.iter().map(|agent| agent.offer()).collect(),
+        welcome: app.config.welcome.clone(),
+        starters: app.config.starters.clone(),
         person: visit.signed_in(),
     };
     let cookie = AppendHeaders(visit.visitor.map(|visitor| (header::SET_COOKIE, visitor.cookie(&request))));

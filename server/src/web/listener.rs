@@ -1,7 +1,7 @@
 //! Where the server listens, and who can reach it there.
 
 use super::guard::is_loopback;
-use crate::{agent::Agent, config::Config};
+use crate::{agent::Agents, config::Config};
 use anyhow::{Context, Result, bail, ensure};
 use rustix::process::geteuid;
 use std::{
@@ -36,11 +36,11 @@ impl Listener {
     }
 
     /// Refuses to offer a shell to strangers by accident. Gives a note for the admin about a weak proof.
-    pub fn check_exposure(&self, config: &Config, agent: &Agent) -> Result<Option<String>> {
+    pub fn check_exposure(&self, config: &Config, agents: &Agents) -> Result<Option<String>> {
         const RISK: &str = "the agent may run commands or leave its workspace, and visitors are anonymous";
         const REMEDY: &str =
             r#"Put a login proxy in front and set identity.proxy, or accept this with "identity": {"proxy": "none"}"#;
-        if !agent.reaches_machine() {
+        if !agents.iter().any(|agent| agent.reaches_machine()) {
             return Ok(None);
         }
         if config.identity.proxy.is_some() {

@@ -1,7 +1,7 @@
 //! Which path leads where, and the small endpoints.
 
 use super::{App, audit, files, guard, history, identity, pages, socket};
-use crate::agent::Health;
+use crate::agent::{Agent, Health};
 use axum::{
     Json, Router,
     extract::{RawQuery, State},
@@ -10,7 +10,7 @@ use axum::{
     response::{IntoResponse, Redirect},
     routing::{get, patch, post},
 };
-use serde_json::json;
+use serde_json::{Map, Value, json};
 use std::sync::Arc;
 
 pub fn router(app: Arc<App>) -> Router {
@@ -46,22 +46,35 @@ fn also_under(prefix: &str, routes: Router) -> Router {
 }
 
 async fn health(State(app): State<Arc<App>>) -> impl IntoResponse {
-    let agent = &app.registry.context.agent;
+    let agents = &app.registry.context.agents;
+    let all: Map<_, _> = agents.iter().map(|agent| (agent.settings().name.clone(), health_of(agent))).collect();
+    let first = health_of(agents.first());
     // A failed turn leaves the server in rotation: only a later turn can show that the model is back.
-    let (http, status, code) = match agent.health() {
-        Health::Ready => (StatusCode::OK, "ok", None),
-        Health::Degraded(code) => (StatusCode::OK, "degraded", Some(code)),
-        Health::Starting => (StatusCode::SERVICE_UNAVAILABLE, "starting", None),
-        Health::Down(fault) => (StatusCode::SERVICE_UNAVAILABLE, "down", Some(fault.code)),
+    let (http, status) = if all.values().all(|agent| agent["status"] == "ok") {
+        (StatusCode::OK, json!("ok"))
+    } else if agents.iter().any(|agent| matches!(agent.health(), Health::Ready | Health::Degraded(_))) {
+        (StatusCode::OK, json!("degraded"))
+    } else {
+        (StatusCode::SERVICE_UNAVAILABLE, first["status"].clone())
     };
-    let mut about = json!({ "name": agent.about().name });
+    let clients = app.registry.context.limits.seats.count();
+    let sessions = app.registry.count().await;
+    let body = json!({
+        "status": status, "connector": "web", "sessions": sessions, "clients": clients, "agent": first, "agents": all,
+    });
+    (http, Json(body))
+}
+
+fn health_of(agent: &Agent) -> Value {
+    let (status, code) = match agent.health() {
+        Health::Ready => ("ok", None),
+        Health::Degraded(code) => ("degraded", Some(code)),
+        Health::Starting => ("starting", None),
+        Health::Down(fault) => ("down", Some(fault.code)),
+    };
+    let mut about = json!({ "name": agent.about().name, "status": status });
     if let Some(code) = code {
         about["code"] = json!(code);
     }
-    let clients = app.registry.context.limits.seats.count();
-    let sessions = app.registry.count().await;
-    (
-        http,
-        Json(json!({ "status": status, "connector": "web", "sessions": sessions, "clients": clients, "agent": about })),
-    )
+    about
 }

@@ -209,6 +209,16 @@ impl Client {
                 }
                 Ok(())
             }
+            ClientFrame::Choose(wish) => {
+                if self.feed.is_none() {
+                    self.open(Wanted::Latest, None, Format::Markdown, None).await?;
+                }
+                let Some(feed) = &mut self.feed else { return Ok(()) };
+                match feed.conversation.choose(wish).await.map(|()| feed.choice()) {
+                    Ok(choice) => self.send(&ServerFrame::Chosen { choice }).await,
+                    Err(refused) => self.refuse(refused, None).await,
+                }
+            }
             ClientFrame::Stop { turn } => {
                 if let Some(feed) = &self.feed {
                     feed.conversation.stop(turn).await;
@@ -275,19 +285,20 @@ impl Client {
         let decides = self.visit.person.admin && self.app.config.approvals == Approvals::Admins;
         self.desk = decides.then(|| self.app.registry.context.desk.watch());
         let person = self.visit.signed_in().map(|person| person.key);
-        self.send(&ServerFrame::Opened { conversation: conversation.id.clone(), now: now(), person }).await?;
-        let (position, events) = self.feed.insert(Box::new(Feed::new(conversation, after, format))).read();
+        let feed = self.feed.insert(Box::new(Feed::new(conversation, after, format)));
+        let (conversation, choice, (position, events)) = (feed.conversation.id.clone(), feed.choice(), feed.read());
+        self.send(&ServerFrame::Opened { conversation, now: now(), person, choice }).await?;
         self.send(&ServerFrame::Update { position, events }).await?;
         if ratings.is_empty() { Ok(()) } else { self.send(&ServerFrame::Rated { ratings }).await }
     }
 
     async fn deliver(&mut self) -> Result<(), Closed> {
-        match self.feed.as_mut().map(|feed| feed.read()) {
-            Some((position, events)) if !events.is_empty() => {
-                self.send(&ServerFrame::Update { position, events }).await
-            }
-            _ => Ok(()),
+        let Some(feed) = &mut self.feed else { return Ok(()) };
+        let (choice, (position, events)) = (feed.new_choice(), feed.read());
+        if let Some(choice) = choice {
+            self.send(&ServerFrame::Chosen { choice }).await?;
         }
+        if events.is_empty() { Ok(()) } else { self.send(&ServerFrame::Update { position, events }).await }
     }
 
     async fn refuse(

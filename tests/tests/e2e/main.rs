@@ -4,6 +4,7 @@ mod activity;
 mod approvals;
 mod audit;
 mod browser;
+mod choices;
 mod commands;
 mod conversations;
 mod failures;

@@ -16,7 +16,7 @@ pub struct Api {
     pub port: u16,
     /// Without it, any local process could read every session and the provider's key.
     pub password: String,
-    /// The `permission` block that the process was given.
+    /// The `permission` block that the process was given for each agent of ours.
     pub policy: Value,
     /// Each call loads the folder that it names, so calls that need none name this empty one.
     folder: PathBuf,

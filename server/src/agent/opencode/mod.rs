@@ -2,6 +2,7 @@
 
 mod api;
 mod files;
+pub mod modes;
 mod needs;
 mod todo;
 
@@ -67,6 +68,7 @@ pub struct OpenCode {
     pub policy: Policy,
     /// The subagents that `task` may start, each with its own restrictions.
     subagents: Vec<(String, Policy)>,
+    modes: Vec<modes::Mode>,
     pub notes: Vec<String>,
 }
 
@@ -94,6 +96,7 @@ impl OpenCode {
         }
         policy.read(&agent).context("opencode.json")?;
 
+        let modes = modes::read(&bridge.acp, &config)?;
         let mut subagents = vec![("general".to_owned(), Policy::default())];
         for (name, block) in entries(&mut config["agent"]) {
             subagents.retain(|(known, _)| known != name);
@@ -127,7 +130,7 @@ impl OpenCode {
             "default_agent": AGENT, "agent": agents, "share": "disabled", "autoupdate": false, "snapshot": false,
         });
         files::merge(&mut config, ours);
-        Ok(Self { config, config_dir, policy, subagents, notes })
+        Ok(Self { config, config_dir, policy, subagents, modes, notes })
     }
 
     pub fn needs(&self, bridge: &Config, env: &Env) -> Needs {
@@ -148,9 +151,17 @@ impl OpenCode {
     /// Completes the command line and environment of one process.
     pub fn prepare(&self, launch: &mut Launch) -> Result<Api, Fault> {
         let policy = self.guarded(launch);
-        let api = Api::reserve(launch.cwd.clone(), policy.to_json())?;
         let mut config = self.config.clone();
         config["agent"][AGENT]["permission"] = policy.to_json();
+        let mut given = json!({ AGENT: policy.to_json() });
+        for mode in &self.modes {
+            let mut policy = policy.clone();
+            policy.narrow(&mode.own);
+            given[&mode.agent] = policy.to_json();
+            config["agent"][&mode.agent] = mode.block.clone();
+            config["agent"][&mode.agent]["permission"] = policy.to_json();
+        }
+        let api = Api::reserve(launch.cwd.clone(), given)?;
         // OpenCode never passes on a subagent's request for permission, so it would wait for ever.
         let silent = policy.never_asking();
         for (name, own) in &self.subagents {
@@ -278,8 +289,9 @@ pub async fn check_policy(api: &Api, folder: &Path, session: &str) -> Result<(),
         (api.get_in(folder, "config").await?, api.get_in(folder, &format!("session/{session}")).await?);
     // OpenCode has filled these in, so the two blocks cannot be compared.
     let has_references = ["{env:", "{file:"].iter().any(|start| api.policy.to_string().contains(start));
+    let mut given = api.policy.as_object().into_iter().flatten();
     let holds = config["default_agent"] == AGENT
-        && (has_references || config["agent"][AGENT]["permission"] == api.policy)
+        && (has_references || given.all(|(agent, policy)| config["agent"][agent]["permission"] == *policy))
         && session["permission"].as_array().into_iter().flatten().all(|rule| rule["action"] == "deny");
     let cause = format!("OpenCode has permissions in {} that opencode.json did not give it", folder.display());
     holds.then_some(()).ok_or_else(|| Fault::new(FailureCode::StorageFailed, cause))
@@ -290,6 +302,16 @@ pub fn scrubbing(launch: &Launch) -> Vec<Launch> {
     let Some(at) = launch.args.iter().position(|word| word == "acp") else { return Vec::new() };
     let run = |sql: &str| Launch { args: [&launch.args[..at], &["db".into(), sql.into()]].concat(), ..launch.clone() };
     ["VACUUM", "PRAGMA wal_checkpoint(TRUNCATE)"].map(run).into()
+}
+
+pub fn model_missing(model: &str) -> Fault {
+    Fault::new(
+        FailureCode::ModelNotSet,
+        format_args!(
+            "the chosen model {model} is not on offer: check \"model\" in opencode.json against \
+             `opencode models`, and the login with `opencode auth login`"
+        ),
+    )
 }
 
 pub fn unnamed_server(name: &str) -> String {

@@ -26,6 +26,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 const MODES: [&str; 4] = ["bypassPermissions", "acceptEdits", "default", "plan"];
+const MODELS: [&str; 3] = ["small", "large", "secret"];
 
 #[derive(Default)]
 struct Agent {
@@ -106,6 +107,7 @@ impl Agent {
             }
             ("session/prompt", None) => wire::fail(id, -32602, "No such session"),
             ("session/cancel", Some(session)) => session.cancel.cancel(),
+            ("session/set_model", Some(_)) => wire::reply(id, json!({})),
             ("session/set_mode" | "session/set_config_option", Some(_)) => {
                 wire::reply(id, self.settings(params["modeId"].as_str().or(params["value"].as_str()).unwrap()));
             }
@@ -134,7 +136,15 @@ impl Agent {
 
     fn settings(&self, mode: &str) -> Value {
         let modes = |key: &str| MODES.map(|mode| json!({key: mode, "name": mode}));
-        if self.has(Trait::Modes) {
+        let models = |key: &str| MODELS.map(|model| json!({key: model, "name": model.to_uppercase()}));
+        if self.has(Trait::ModelOption) {
+            json!({"modes": {"currentModeId": mode, "availableModes": modes("id")}, "configOptions": [{
+                "id": "brain", "name": "Model", "category": "model", "type": "select", "currentValue": MODELS[0],
+                "options": [{"group": "all", "name": "All", "options": models("value")}],
+            }]})
+        } else if self.has(Trait::ModelList) {
+            json!({"models": {"currentModelId": MODELS[0], "availableModels": models("modelId")}})
+        } else if self.has(Trait::Modes) {
             json!({"modes": {"currentModeId": mode, "availableModes": modes("id")}})
         } else if self.has(Trait::ModeOption) {
             json!({"configOptions": [{

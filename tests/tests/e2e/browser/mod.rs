@@ -3,6 +3,7 @@
 mod activity;
 mod answers;
 mod approvals;
+mod choices;
 mod composer;
 mod connection;
 mod delivery;
