@@ -69,13 +69,17 @@ impl Registry {
                 }
             }
         };
-        let own = self.load(&id).await?.filter(|conversation| conversation.owner == *owner);
+        self.own(owner, &id).await
+    }
+
+    pub async fn own(&self, owner: &Owner, id: &ConversationId) -> Result<Arc<Conversation>, Refused> {
+        let own = self.load(id).await?.filter(|conversation| conversation.owner == *owner);
         own.ok_or_else(Refused::no_conversation)
     }
 
     /// Tabs that have it open are left with an empty conversation.
     pub async fn delete(&self, owner: &Owner, id: ConversationId) -> Result<(), Refused> {
-        let conversation = self.open(owner, Wanted::Named(id.clone())).await?;
+        let conversation = self.own(owner, &id).await?;
         conversation.delete().await?;
         self.release(conversation).await;
         Ok(self.remove_unused(&[id]).await?)

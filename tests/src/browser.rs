@@ -114,10 +114,6 @@ impl Browser {
         self.client.goto(url).await.unwrap();
     }
 
-    pub async fn shot(&self, name: &str) {
-        self.settles().await;
-        let _ = fs::write(format!("/tmp/ui2-{name}.png"), self.client.screenshot().await.unwrap());
-    } // SHOT
     pub async fn reloads(&self) {
         self.client.refresh().await.unwrap();
     }
@@ -222,12 +218,6 @@ impl Browser {
     pub async fn draft(&self) -> Value {
         self.element("textarea").await;
         self.eval("$('textarea').value").await
-    }
-
-    /// Waits for a download of this name, and gives its text.
-    pub async fn saved(&self, name: &str) -> String {
-        let read = async || fs::read_to_string(crate::files::named(self._driver.scratch.path(), name).first()?).ok();
-        found(name, read).await
     }
 
     /// Waits for a download, and gives its bytes.

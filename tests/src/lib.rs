@@ -3,6 +3,7 @@
 pub mod bridge;
 pub mod browser;
 pub mod director;
+pub mod documents;
 pub mod files;
 pub mod login;
 pub mod model;

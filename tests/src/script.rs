@@ -15,6 +15,8 @@ pub enum Trait {
     Delete,
     /// Takes MCP servers over HTTP.
     McpOverHttp,
+    /// Takes images in prompts.
+    Sighted,
     /// Fails every resume and load.
     Forgetful,
     /// Lists `modes` and starts in `bypassPermissions`.
@@ -48,6 +50,9 @@ pub enum Step {
     Raw { bytes: Vec<u8>, times: usize },
     Stderr(String),
     Request { method: String, params: Value },
+    Notify { method: String, params: Value },
+    Write { path: String, text: String },
+    Link { path: String, to: String },
     Wait(String),
     Pace { millis: u64 },
     IgnoreCancel,
@@ -134,6 +139,21 @@ impl Script {
     /// Asks the client something and waits for its reply. The session's id is added to `params`.
     pub fn request(self, method: &str, params: Value) -> Self {
         self.then(Step::Request { method: method.into(), params })
+    }
+
+    /// Like [`Self::request`], but goes on at once.
+    pub fn notify(self, method: &str, params: Value) -> Self {
+        self.then(Step::Notify { method: method.into(), params })
+    }
+
+    /// Makes a file in the session's folder.
+    pub fn write(self, path: &str, text: &str) -> Self {
+        self.then(Step::Write { path: path.into(), text: text.into() })
+    }
+
+    /// Makes a symlink in the session's folder.
+    pub fn link(self, path: &str, to: &std::path::Path) -> Self {
+        self.then(Step::Link { path: path.into(), to: to.to_string_lossy().into() })
     }
 
     /// Announces a `bash` call, and asks for permission to run it.

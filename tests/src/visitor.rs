@@ -174,6 +174,19 @@ impl Visitor {
         self.sees_end(turn).await
     }
 
+    /// Sends a message with these uploads and waits for the end of its turn.
+    pub async fn asks_about(&mut self, text: &str, files: &[&FileInfo]) -> Turn {
+        let (id, files) = (format!("about {text}"), files.iter().map(|file| file.id.clone()).collect());
+        self.send(&ClientFrame::Message { text: text.into(), files, id: Some(id.clone()), context: None }).await;
+        self.acked(&id).await;
+        self.sees_end(self.transcript.turns.last().expect("the turn precedes its ack").id).await
+    }
+
+    /// An HTTP request in this visitor's name.
+    pub fn request(&self, method: Method, path: &str) -> reqwest::RequestBuilder {
+        request(method, self.address, path).header(TOKEN_HEADER, self.token.as_ref().expect("a token"))
+    }
+
     /// Sends `choose` with these fields, and waits for the outcome.
     pub async fn chooses(&mut self, wish: serde_json::Value) -> Result<Choice, Refusal> {
         self.send(&ClientFrame::Choose(serde_json::from_value(wish).unwrap())).await;
@@ -271,10 +284,7 @@ impl Visitor {
                 self.position = Some(*position);
             }
             ServerFrame::Ack { id } => self.acks.push(id.clone()),
-            ServerFrame::History => {}
-            ServerFrame::Rated { .. } => {}
-            ServerFrame::PageTools { .. } | ServerFrame::PageCall { .. } => {}
-            ServerFrame::Error { .. } | ServerFrame::Approvals { .. } | ServerFrame::Ping => {}
+            _ => {}
         }
         Some(frame)
     }
@@ -310,6 +320,7 @@ pub trait TurnExt {
     fn tools(&self) -> Vec<&Tool>;
     fn notices(&self) -> Vec<&Notice>;
     fn approvals(&self) -> Vec<&Approval>;
+    fn made(&self) -> Vec<&FileInfo>;
     fn outcome(&self) -> Outcome;
 }
 
@@ -331,6 +342,10 @@ impl TurnExt for Turn {
 
     fn approvals(&self) -> Vec<&Approval> {
         self.parts.iter().filter_map(|(_, part)| if let Part::Approval(it) = part { Some(it) } else { None }).collect()
+    }
+
+    fn made(&self) -> Vec<&FileInfo> {
+        self.parts.iter().filter_map(|(_, part)| if let Part::File(it) = part { Some(it) } else { None }).collect()
     }
 
     #[track_caller]

@@ -1,6 +1,8 @@
 //! `api/files`. A cross-site frame has no cookie, so even a download is a request that carries the token.
 
-use chat_bridge_protocol::{ConversationId, Denial, FileId, FileInfo, FileList, NewFile, Refusal, TOKEN_HEADER};
+use chat_bridge_protocol::{
+    Choice, ConversationId, Denial, FileId, FileInfo, FileList, NewFile, Refusal, TOKEN_HEADER,
+};
 use js_sys::Promise;
 use leptos::prelude::window;
 use serde::de::DeserializeOwned;
@@ -24,7 +26,14 @@ pub struct FileApi {
 
 impl FileApi {
     /// `goes_on` hears how many bytes have arrived, and can end the upload.
-    pub async fn upload(&self, file: &web_sys::File, goes_on: impl Fn(u64) -> bool) -> Result<FileInfo, Failure> {
+    pub async fn upload(
+        &self,
+        file: &web_sys::File,
+        reader: &Choice,
+        goes_on: impl Fn(u64) -> bool,
+    ) -> Result<FileInfo, Failure> {
+        let model = reader.model.as_deref().map(|model| format!("&model={}", js_sys::encode_uri_component(model)));
+        let reader = format!("agent={}{}", reader.agent, model.unwrap_or_default());
         let new = NewFile { name: file.name(), size: file.size() as u64 };
         let body = serde_json::to_string(&new).map_err(|_| None)?;
         let FileInfo { id, .. } = json(self.insist("POST", "", &body.into()).await?).await?;
@@ -39,7 +48,7 @@ impl FileApi {
             // Reading it first tells a folder, or a file that has changed, from a lost connection.
             let piece = file.slice_with_f64_and_f64(offset as f64, end as f64).map_err(|_| None)?;
             let piece = JsFuture::from(piece.array_buffer()).await.map_err(|_| Refusal::BadFrame)?;
-            let reply = self.insist("PUT", &format!("/{}?offset={offset}", id.0), &piece).await?;
+            let reply = self.insist("PUT", &format!("/{}?offset={offset}&{reader}", id.0), &piece).await?;
             if end == new.size {
                 return json(reply).await;
             }

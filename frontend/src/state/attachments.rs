@@ -125,7 +125,10 @@ impl Chat {
             }
             let key = attachments.add(file.name(), file.size() as u64, Upload::Going(0));
             spawn_local(async move {
-                let result = self.file_api().upload(&file, |sent| attachments.set(key, Upload::Going(sent))).await;
+                let result = self
+                    .file_api()
+                    .upload(&file, &self.choice.get_untracked(), |sent| attachments.set(key, Upload::Going(sent)))
+                    .await;
                 let is_flawless = result.as_ref().is_ok_and(|info| info.caveats.is_empty());
                 if attachments.set(key, result.clone().map_or_else(Upload::Failed, Upload::Done)) {
                     self.send_if_ready(is_flawless);

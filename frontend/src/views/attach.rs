@@ -39,7 +39,7 @@ pub fn button(chat: Chat) -> AnyView {
 
 /// The files of the message. It also takes those that are dropped or pasted anywhere in the chat.
 pub fn tray(chat: Chat) -> AnyView {
-    let depth = RwSignal::new(0);
+    let depth = RwSignal::new(0_i32);
     let on_drag = move |step: i32| {
         move |event: DragEvent| {
             let Some(data) = event.data_transfer().filter(|data| data.types().includes(&"Files".into(), 0)) else {

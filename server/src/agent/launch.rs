@@ -135,11 +135,13 @@ impl Agent {
     }
 
     pub(super) fn needs(&self) -> Needs {
-        match (&self.choice.kind, self.known.get()) {
+        let mut needs = match (&self.choice.kind, self.known.get()) {
             (Kind::OpenCode(opencode), _) => opencode.needs(&self.config, &self.env),
             (_, Some(known)) => (known.needs)(&self.env),
             (_, None) => known::needs_of_unknown(&self.env),
-        }
+        };
+        needs.programs.extend(self.mcp.programs());
+        needs
     }
 
     fn banned(&self) -> Banned {

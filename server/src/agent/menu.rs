@@ -61,6 +61,12 @@ impl Agent {
         }
     }
 
+    /// No `model` means the default.
+    pub fn takes_images(&self, model: Option<&str>) -> bool {
+        let model = model.or(self.model.get().map(String::as_str));
+        self.sighted.lock().unwrap().iter().any(|sighted| sighted.is_none() || sighted.as_deref() == model)
+    }
+
     /// Takes the menu from a new session that has the defaults.
     pub(super) fn learn_menu(&self, offer: &Offer) {
         let (settings, mut about) = (self.settings(), self.about.lock().unwrap());
@@ -113,9 +119,13 @@ impl Agent {
             let survey = async {
                 let (model, notes) = opencode.survey(api).await?;
                 self.about.lock().unwrap().notes.extend(notes);
+                let sighted = opencode::sighted_models(api).await;
+                *self.sighted.lock().unwrap() = sighted.into_iter().map(Some).collect();
                 Ok::<_, Fault>(model)
             };
             self.model.get_or_try_init(|| survey).await?;
+        } else if process.connection.capabilities.prompt_capabilities.image {
+            *self.sighted.lock().unwrap() = vec![None];
         }
         let (mut model, mode) = self.wanted(choice);
         let has = |setting: &Option<Setting>, id: &String| setting.as_ref().is_some_and(|it| it.has(id));

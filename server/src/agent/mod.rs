@@ -87,7 +87,6 @@ pub struct About {
     pub name: String,
     pub version: Option<String>,
     pub model: Option<String>,
-    pub takes_images: bool,
     /// What colleagues may choose besides the defaults.
     pub other_models: Vec<String>,
     pub other_modes: Vec<String>,
@@ -116,6 +115,8 @@ pub struct Agent {
     about: Mutex<About>,
     /// The model that the admin chose for OpenCode.
     model: OnceCell<String>,
+    /// Which of OpenCode's models take images. Another agent says so for all of its own, under `None`.
+    sighted: Mutex<Vec<Option<String>>>,
     /// Known once the agent has opened a session.
     menu: Mutex<Option<Menu>>,
     homes: HomeLocks,
@@ -189,6 +190,7 @@ impl Agent {
             health: watch::Sender::new(Health::Starting),
             about: Mutex::new(about),
             model: OnceCell::new(),
+            sighted: Mutex::default(),
             menu: Mutex::default(),
             homes: Default::default(),
         });

@@ -89,7 +89,9 @@ pub fn update(json: &str) -> Translated {
         return Translated::Update(plan(&value["entries"]).map_or(Update::Alive, Update::Plan));
     }
     Translated::Update(match serde_json::from_value(value) {
-        Ok(SessionUpdate::AgentThoughtChunk(chunk)) => text_of(chunk.content).map_or(Update::Alive, Update::Thought),
+        Ok(SessionUpdate::AgentThoughtChunk(acp::ContentChunk { content: ContentBlock::Text(it), .. })) => {
+            Update::Thought(it.text)
+        }
         Ok(SessionUpdate::AgentMessageChunk(chunk)) => match chunk.content {
             ContentBlock::Text(it) => {
                 Update::Text { text: it.text, message: chunk.message_id.map(|id| id.to_string()) }

@@ -228,8 +228,8 @@ impl Actor {
         limits.allowance.count_message(owner)?;
         let command = Builtin::parse(&text).filter(|_| files.is_empty());
         // An agent would take anything beside one of its commands for that command's arguments.
-        let is_command =
-            command.is_some() || commands::agent_command(&text, &self.context.config.acp.commands).is_some();
+        let listed = self.agent().map_or(&[][..], |agent| &agent.settings().commands);
+        let is_command = command.is_some() || commands::agent_command(&text, listed).is_some();
         let context = context.filter(|_| !is_command);
         let mut choice = self.record.choice.clone();
         if command.is_none() {

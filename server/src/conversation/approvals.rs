@@ -15,6 +15,7 @@ use chat_bridge_protocol::{
     Approval, ApprovalId, ApprovalState, Decision, PartId, ToolKind, ToolState, TurnId, WaitingApproval,
 };
 use serde_json::Value;
+use std::time::Duration;
 use tokio::{
     sync::{mpsc, oneshot},
     time::Instant,
@@ -22,6 +23,9 @@ use tokio::{
 
 /// Requests that may wait in one conversation. Further ones are refused.
 const WAITING: usize = 32;
+
+/// OpenCode may ask for an MCP tool just before it reports the call's arguments, so a request without any waits.
+const LATE_ARGUMENTS: Duration = Duration::from_secs(1);
 
 /// What "always" covers.
 type Tool = (ToolKind, Option<String>);
@@ -41,6 +45,8 @@ struct Request {
 pub struct Approvals {
     desk: Desk,
     waiting: Vec<Request>,
+    /// Requests that wait for their arguments, each until its deadline.
+    early: Vec<(ToolPatch, oneshot::Sender<bool>, Instant)>,
     /// Kept here and never handed to the agent, whose own "always" would reach other conversations.
     always: Vec<(Tool, Owner)>,
     sender: mpsc::UnboundedSender<Verdict>,
@@ -50,15 +56,23 @@ pub struct Approvals {
 impl Approvals {
     pub fn new(desk: Desk) -> Self {
         let (sender, verdicts) = mpsc::unbounded_channel();
-        Self { desk, waiting: Vec::new(), always: Vec::new(), sender, verdicts }
+        Self { desk, waiting: Vec::new(), early: Vec::new(), always: Vec::new(), sender, verdicts }
     }
 
     /// When the oldest request runs out of time, if one waits.
     pub fn deadline(&self) -> Option<Instant> {
-        self.waiting.first().map(|request| request.deadline)
+        let early = self.early.iter().map(|(.., deadline)| *deadline);
+        early.chain(self.waiting.first().map(|request| request.deadline)).min()
+    }
+
+    /// Lets the requests for this call go on, if `patch` brings its arguments.
+    pub fn note(&mut self, patch: &ToolPatch) {
+        let described = self.early.iter_mut().filter(|(request, ..)| request.call_id == patch.call_id);
+        described.filter(|_| tools::has_arguments(patch)).for_each(|(.., deadline)| *deadline = Instant::now());
     }
 
     pub fn withdraw_all(&mut self) {
+        self.early.clear();
         self.waiting.drain(..).for_each(|request| drop(self.desk.take(&request.id)));
     }
 }
@@ -70,7 +84,18 @@ impl Drop for Approvals {
 }
 
 impl Actor {
-    pub fn ask(&mut self, mut call: ToolPatch, answer: oneshot::Sender<bool>) {
+    pub fn ask(&mut self, call: ToolPatch, answer: oneshot::Sender<bool>) {
+        let is_described = tools::has_arguments(&call)
+            || !call.changes.is_empty()
+            || self.answer.knows_arguments(&self.log.borrow(), &call.call_id);
+        if is_described || self.approvals.early.len() >= WAITING {
+            self.put_question(call, answer);
+        } else {
+            self.approvals.early.push((call, answer, Instant::now() + LATE_ARGUMENTS));
+        }
+    }
+
+    fn put_question(&mut self, mut call: ToolPatch, answer: oneshot::Sender<bool>) {
         let (mode, patience) = (self.context.config.approvals, self.context.config.timeouts.approval);
         let changes = std::mem::take(&mut call.changes);
         let Some((at, tool, input)) = self.describe(call) else { return };
@@ -169,7 +194,11 @@ impl Actor {
     }
 
     pub fn expire_approvals(&mut self) {
-        while self.approvals.deadline().is_some_and(|deadline| deadline <= Instant::now()) {
+        while let Some(at) = self.approvals.early.iter().position(|(.., deadline)| *deadline <= Instant::now()) {
+            let (call, answer, _) = self.approvals.early.remove(at);
+            self.put_question(call, answer);
+        }
+        while self.approvals.waiting.first().is_some_and(|request| request.deadline <= Instant::now()) {
             let request = self.approvals.waiting.remove(0);
             self.approvals.desk.take(&request.id);
             self.turn_down(request, ApprovalState::TimedOut, None);

@@ -25,11 +25,11 @@ const IMAGE_BYTES: u64 = 20 * 1024 * 1024;
 const HOW_TO_RETURN: &str = "Paths are relative to your working folder. To hand a file back, save it there and link \
     to it in Markdown; the user then gets a download.\n\n";
 
-/// `info` with what this agent cannot do with it.
-pub fn for_agent(mut info: FileInfo, agent: &Agent) -> FileInfo {
+/// `info` with what this agent cannot do with it. No `model` means its default.
+pub fn for_agent(mut info: FileInfo, agent: &Agent, model: Option<&str>) -> FileInfo {
     if agent.is_guide() {
         info.caveats = vec![Caveat::NoModel];
-    } else if image_for_agent(&info).is_some() && !agent.about().takes_images {
+    } else if image_for_agent(&info).is_some() && !agent.takes_images(model) {
         info.caveats.push(Caveat::NoImages);
     }
     info
@@ -44,7 +44,7 @@ impl Actor {
     /// Gives the files that `ids` name, and the writes that make them part of `turn`.
     ///
     /// Each is an upload that was not sent, or, as for Retry, a file of an earlier message here.
-    pub async fn attach(&self, turn: TurnId, ids: &[FileId]) -> Result<(Vec<StoredFile>, Vec<Write>), Refused> {
+    pub async fn attach(&mut self, turn: TurnId, ids: &[FileId]) -> Result<(Vec<StoredFile>, Vec<Write>), Refused> {
         let (mut files, mut writes) = (Vec::<StoredFile>::new(), Vec::new());
         if ids.is_empty() {
             return Ok((files, writes));
@@ -52,6 +52,8 @@ impl Actor {
             return Err(Refused::new(Refusal::BadFrame, format!("A message has at most {FILES_PER_MESSAGE} files.")));
         }
         let (owner, here) = (&self.record.owner, &self.record.id);
+        let agent = self.agent().ok_or_else(no_such_file)?;
+        let model = agent.permit(&self.record.choice).model;
         let earlier = self.context.store.files_of(owner, here).await?;
         // Some file systems take `A.csv` and `a.csv` for one name.
         let mut taken: HashSet<_> = earlier.iter().map(|record| record.file.path.to_lowercase()).collect();
@@ -69,14 +71,14 @@ impl Actor {
                 }
                 _ => return Err(no_such_file()),
             }
-            files.push(StoredFile { info: for_agent(record.file.info, &self.context.agent), ..record.file });
+            files.push(StoredFile { info: for_agent(record.file.info, agent, model.as_deref()), ..record.file });
         }
         fit(&mut files);
         Ok((files, writes))
     }
 
     /// Puts the files of `turn` in the workspace and words them for the agent, after those of the `recapped` turns.
-    pub async fn hand_over(&self, turn: TurnId, recapped: &[TurnRecord]) -> Result<Vec<Block>> {
+    pub async fn hand_over(&mut self, turn: TurnId, recapped: &[TurnRecord]) -> Result<Vec<Block>> {
         let own = self.log.borrow().turn(turn).map(|turn| turn.files.clone()).unwrap_or_default();
         let mut seen: HashSet<_> = own.iter().map(|file| &file.info.id).collect();
         let earlier = recapped.iter().rev().filter(|turn| recap::was_heard(turn)).flat_map(|turn| &turn.files);

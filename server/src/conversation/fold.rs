@@ -97,6 +97,11 @@ impl Answer {
         }
     }
 
+    pub fn knows_arguments(&self, log: &Log, call_id: &str) -> bool {
+        let part = self.calls.get(call_id).and_then(|(turn, part)| log.turn(*turn)?.parts.get(part.0 as usize));
+        matches!(part, Some(PartRecord::Tool(tool)) if !tool.arguments.is_empty())
+    }
+
     /// Records that the agent was refused a call, with nobody asked.
     pub fn refuse(&mut self, log: &mut Log, (turn, part): (TurnId, PartId)) {
         let Some(PartRecord::Tool(tool)) = log.edit_part(turn, part) else { return };

@@ -138,7 +138,8 @@ impl Conversation {
 
     /// Whether the agent may be offered a page tool of this name, or why not.
     pub fn permit_page_tool(&self, name: &str) -> Result<(), String> {
-        self.context.agent.permit_page_tool(name)
+        let agent = self.context.agents.get(&self.log.borrow().choice.agent);
+        agent.ok_or("the conversation's agent was removed")?.permit_page_tool(name)
     }
 
     /// Ends `turn`, or else the running one.

@@ -1,7 +1,6 @@
 //! Tool calls: what is kept of them, and what of that a person may see.
 
-use super::edits;
-use super::markers;
+use super::{edits, markers};
 use crate::{
     agent::ToolPatch,
     config::ToolMessages,
@@ -58,7 +57,7 @@ fn mentions(input: &Value, word: &str) -> bool {
 pub fn revise(tool: &mut ToolRecord, patch: ToolPatch, folder: &str) {
     let local = |text: &str| text.replace(&format!("{folder}/"), "").replace(folder, ".");
     // A title only stands in for arguments until there are some.
-    if patch.input.as_ref().is_some_and(has_content) || tool.arguments.is_empty() {
+    if has_arguments(&patch) || tool.arguments.is_empty() {
         tool.input = input_of(&patch).map(|input| audited(&input)).or(tool.input.take());
     }
     tool.kind = patch.kind.unwrap_or(tool.kind);
@@ -81,6 +80,10 @@ pub fn revise(tool: &mut ToolRecord, patch: ToolPatch, folder: &str) {
 /// A call's arguments. Some agents give none, and only the title says what is done.
 pub fn input_of(patch: &ToolPatch) -> Option<Value> {
     patch.input.clone().filter(has_content).or_else(|| patch.title.as_ref().map(|title| json!({ "title": title })))
+}
+
+pub fn has_arguments(patch: &ToolPatch) -> bool {
+    patch.input.as_ref().is_some_and(has_content)
 }
 
 fn has_content(input: &Value) -> bool {

@@ -2,7 +2,7 @@
 
 use super::{actor::Actor, commands, fold, leftovers, recap, results::Results};
 use crate::{
-    agent::{Block, Fault, Lease, PageServer, Prompt, Reply, Session, Update},
+    agent::{Agent, Block, Fault, Lease, PageServer, Prompt, Reply, Session, Update},
     limits::Place,
     page::context,
     store::{ConversationRecord, PartRecord, Write, now},
@@ -163,9 +163,9 @@ impl Actor {
     }
 
     /// For a session that is about to open. The last one's secret stops working.
-    async fn open_endpoint(&mut self) -> Option<PageServer> {
+    async fn open_endpoint(&mut self, agent: &Agent) -> Option<PageServer> {
         self.endpoint = None;
-        if self.context.agent.takes_page_tools() {
+        if agent.takes_page_tools() {
             let opened = self.context.endpoints.open(&self.page, self.context.config.timeouts.page_tool).await;
             let complain = |error: &_| tracing::error!("a session goes without page tools: no loopback port: {error}");
             self.endpoint = opened.inspect_err(complain).ok();
@@ -250,22 +250,14 @@ impl Actor {
         let seen = log.turn(turn).and_then(|turn| turn.context.as_ref()).map(context::describe);
         // An agent would take the text of files for the command's arguments.
         let has_files = log.turn(turn).is_some_and(|turn| !turn.files.is_empty());
-        Ok(
-            match self
-                .agent()
-                .and_then(|agent| commands::agent_command(text, &agent.settings().commands).filter(|_| !has_files))
-            {
-                // A command has to come first, so the recap waits for the next message.
-                Some(command) => (vec![Block::Text(command)], recap.is_none()),
-                None => {
-                    let text = if text.trim().is_empty() { ONLY_FILES.into() } else { commands::as_plain_text(text) };
-                    (
-                        files.into_iter().chain(recap.into_iter().chain(seen).chain([text]).map(Block::Text)).collect(),
-                        true,
-                    )
-                }
-            },
-        )
+        let listed = self.agent().filter(|_| !has_files).map_or(&[][..], |agent| &agent.settings().commands);
+        // A command has to come first, so the recap waits for the next message.
+        if let Some(command) = commands::agent_command(text, listed) {
+            return Ok((vec![Block::Text(command)], recap.is_none()));
+        }
+        let text = if text.trim().is_empty() { ONLY_FILES.into() } else { commands::as_plain_text(text) };
+        let words = recap.into_iter().chain(seen).chain([text]).map(Block::Text);
+        Ok((files.into_iter().chain(words).collect(), true))
     }
 
     pub async fn take_updates(&mut self, updates: impl Iterator<Item = Update>) {
@@ -294,6 +286,7 @@ impl Actor {
                 Update::Text { text, message } => self.hear_text(text, message),
                 Update::Media(media) => Box::pin(self.hear_media(media)).await,
                 Update::Tool(patch) => {
+                    self.approvals.note(&patch);
                     for media in self.hear_tool(*patch) {
                         Box::pin(self.hear_media(media)).await;
                     }

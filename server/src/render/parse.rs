@@ -32,7 +32,7 @@ pub fn parse(text: &str) -> Parsed<'_> {
     Parsed { events: keep_surplus_cells(events, text), open_formula: formulas.open }
 }
 
-fn parser(text: &str) -> impl Iterator<Item = Spanned<'_>> {
+pub fn parser(text: &str) -> impl Iterator<Item = Spanned<'_>> {
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     Parser::new_ext(text, options).into_offset_iter()
 }

@@ -1,12 +1,12 @@
 //! An answer outside the chat: as bare words for search, and as Markdown for a file.
 
-use super::parser;
+use super::parse::parser;
 use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
 
 /// The words of a text without its markup.
 pub fn plain(source: &str) -> String {
     let mut plain = String::new();
-    for event in parser(source) {
+    for (event, _) in parser(source) {
         match event {
             Event::Text(text) | Event::Code(text) | Event::Html(text) | Event::InlineHtml(text) => plain += &text,
             Event::InlineMath(text) | Event::DisplayMath(text) => plain += &text,
@@ -24,7 +24,7 @@ pub fn portable(source: &str) -> String {
     // Only a block that is still open reaches the end of this.
     let source = format!("{}\n\n", source.trim_end());
     let (mut markdown, mut done, mut closing) = (String::new(), 0, "");
-    for (event, range) in parser(&source).into_offset_iter() {
+    for (event, range) in parser(&source) {
         let piece = &source[range.clone()];
         let (length, replacement) = match event {
             // What looked like HTML is Markdown once it is escaped, and may then hold an image.

@@ -118,14 +118,15 @@ async fn execute(db: &mut SqliteConnection, write: &Write) -> Result<()> {
         .bind(record.last_turn.0)
         .bind(record.told.0)
         .bind(record.created_at as i64)
-        .bind(record.updated_at as i64).bind(&record.owner_name)
+        .bind(record.updated_at as i64)
+        .bind(&record.owner_name)
         .bind(json(&record.choice)?),
         Write::ChatName(conversation, name) => {
             query("INSERT INTO chat_names (conversation, name) VALUES ($1, $2)").bind(&conversation.0).bind(name)
         }
         Write::Turn(conversation, turn) => query(
             "INSERT INTO turns (conversation, id, message_id, text, local, state, ended, created_at, files, context)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
         )
         .bind(&conversation.0)
         .bind(turn.id.0)

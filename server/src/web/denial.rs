@@ -30,7 +30,8 @@ impl IntoResponse for Denied {
             Refusal::NotFound | Refusal::NoSuchApproval | Refusal::NoSuchFile => StatusCode::NOT_FOUND,
             Refusal::StorageFailed | Refusal::TooManySockets | Refusal::NoRoom => StatusCode::SERVICE_UNAVAILABLE,
             Refusal::MessageTooLong | Refusal::FileTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-            Refusal::BadFrame | Refusal::Unknown => StatusCode::BAD_REQUEST,
+            Refusal::BadFrame | Refusal::NotOffered | Refusal::Unknown => StatusCode::BAD_REQUEST,
+            Refusal::AgentFixed | Refusal::AgentGone => StatusCode::CONFLICT,
             Refusal::QueueFull | Refusal::TooManyMessages | Refusal::OutOfTokens => StatusCode::TOO_MANY_REQUESTS,
         };
         let retry_after = AppendHeaders(self.0.retry_after.map(|seconds| (header::RETRY_AFTER, seconds)));

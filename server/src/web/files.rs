@@ -33,6 +33,9 @@ const IN_FILENAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remov
 pub struct Piece {
     #[serde(default)]
     offset: u64,
+    /// The agent and model that the file is meant for, if not the defaults.
+    agent: Option<String>,
+    model: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -69,7 +72,7 @@ pub async fn begin(State(app): State<Arc<App>>, request: HeaderMap, body: Body) 
 pub async fn receive(
     State(app): State<Arc<App>>,
     Path(id): Path<FileId>,
-    Query(Piece { offset }): Query<Piece>,
+    Query(Piece { offset, agent, model }): Query<Piece>,
     request: HeaderMap,
     body: Body,
 ) -> Result<Response, Denied> {
@@ -77,8 +80,9 @@ pub async fn receive(
     let piece = read(body).await?;
     let record = context.files.find(&owner, &id).await?;
     context.limits.room.claim(&owner, Claim::Bytes(piece.len())).await?;
+    let agent = agent.and_then(|name| context.agents.get(&name)).unwrap_or(context.agents.first());
     Ok(match context.files.receive(record, offset, piece).await? {
-        Some(info) => Json(attachments::for_agent(info, &context.agent)).into_response(),
+        Some(info) => Json(attachments::for_agent(info, agent, model.as_deref())).into_response(),
         None => StatusCode::NO_CONTENT.into_response(),
     })
 }

@@ -5,7 +5,6 @@ use crate::{
     conversation::export,
     limits::Claim,
     refused::Refused,
-    registry::Wanted,
     store::{Bookmark, Owner, Write, one_line},
 };
 use axum::{
@@ -76,7 +75,7 @@ pub async fn export(
     request: HeaderMap,
 ) -> Result<impl IntoResponse, Denied> {
     let (owner, title) = listed(&app, &request, &id).await?;
-    let conversation = app.registry.open(&owner, Wanted::Named(id)).await?;
+    let conversation = app.registry.own(&owner, &id).await?;
     let headers = [
         (header::CONTENT_TYPE, "text/markdown; charset=utf-8"),
         (header::CONTENT_DISPOSITION, "attachment; filename=\"conversation.md\""),

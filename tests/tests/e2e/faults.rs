@@ -51,7 +51,14 @@ impl Colleague {
     async fn chats(&mut self, server: &RwLock<TestBridge>) {
         for (id, _) in self.messages.clone() {
             while !self.visitor.acks.contains(&id) {
-                self.visitor.send(&ClientFrame::Message { text: id.clone(), id: Some(id.clone()) }).await;
+                self.visitor
+                    .send(&ClientFrame::Message {
+                        text: id.clone(),
+                        id: Some(id.clone()),
+                        files: Vec::new(),
+                        context: None,
+                    })
+                    .await;
                 sleep(Duration::from_millis(self.rng.u64(..300))).await;
                 match self.rng.u8(..10) {
                     0 => {}

@@ -30,6 +30,7 @@ mod placement;
 mod processes;
 mod recovery;
 mod replay;
+mod results;
 mod retention;
 #[cfg(target_os = "linux")]
 mod sandbox;
@@ -37,6 +38,7 @@ mod start_up;
 mod stopping;
 mod tools;
 mod untidy_agents;
+mod uploads;
 
 /// What nearly every test needs.
 mod prelude {

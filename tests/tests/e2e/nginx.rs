@@ -1,6 +1,9 @@
 //! The socket behind a real reverse proxy.
 
-use crate::prelude::*;
+use crate::{
+    prelude::*,
+    uploads::{attach, download},
+};
 use std::net::SocketAddr;
 use tokio::{
     net::TcpStream,
@@ -25,9 +28,7 @@ pub async fn start(bridge: &TestBridge, address: SocketAddr, site: &str) -> Chil
     nginx
 }
 
-#[tokio::test]
-async fn an_answer_streams_through_nginx_and_survives_a_restart_behind_it() {
-    let mut bridge = TestBridge::scripted().await;
+async fn with_defaults(bridge: &TestBridge) -> (SocketAddr, Child) {
     let port = setup::reserve_port();
     let (proxy, upstream) = (port.local_addr().unwrap(), bridge.address);
     let site = format!(
@@ -40,8 +41,13 @@ async fn an_answer_streams_through_nginx_and_survives_a_restart_behind_it() {
             proxy_set_header Connection upgrade;
         }}"
     );
-    let _nginx = start(&bridge, proxy, &site).await;
+    (proxy, start(bridge, proxy, &site).await)
+}
 
+#[tokio::test]
+async fn an_answer_streams_through_nginx_and_survives_a_restart_behind_it() {
+    let mut bridge = TestBridge::scripted().await;
+    let (proxy, _nginx) = with_defaults(&bridge).await;
     visitor::connect(proxy, &[("origin", &format!("http://{proxy}"))]).await.unwrap();
     bridge.agent.on("heron", script().say("Unbuffered").wait("rest").say(" and whole"));
     let mut visitor = Visitor::arrives(proxy, Format::Markdown).await;
@@ -54,4 +60,13 @@ async fn an_answer_streams_through_nginx_and_survives_a_restart_behind_it() {
     visitor.is_disconnected().await;
     visitor.reconnects().await;
     assert_has(&visitor.asks("recall").await.answer(), "heron");
+}
+
+#[tokio::test]
+async fn an_upload_of_25_megabytes_passes_nginx_on_its_default_settings() {
+    let bridge = TestBridge::scripted().await;
+    let (proxy, _nginx) = with_defaults(&bridge).await;
+    let (visitor, bytes) = (Visitor::arrives(proxy, Format::Markdown).await, vec![7; 25 << 20]);
+    let file = attach(&visitor, "large.bin", &bytes).await;
+    assert!(download(&visitor, &file).await.bytes().await.unwrap() == bytes);
 }

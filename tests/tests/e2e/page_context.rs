@@ -4,7 +4,7 @@ use crate::prelude::*;
 
 async fn asks_about(visitor: &mut Visitor, text: &str, label: &str, seen: &str) -> Turn {
     let context = Some(PageContext { label: label.into(), text: seen.into() });
-    visitor.send(&ClientFrame::Message { text: text.into(), id: None, context }).await;
+    visitor.send(&ClientFrame::Message { text: text.into(), files: Vec::new(), id: None, context }).await;
     visitor.awaits("the ack", |_, frame| matches!(frame, ServerFrame::Ack { .. })).await;
     visitor.sees_end(visitor.transcript.turns.last().unwrap().id).await
 }
@@ -36,7 +36,7 @@ async fn context_past_its_limit_is_refused_however_short_messages_must_be() {
     let most = "\u{1}".repeat(CONTEXT_BYTES - 1);
     assert_eq!(asks_about(&mut visitor, "Why?", "A", &most).await.outcome(), Outcome::Finished);
     let context = Some(PageContext { label: "AB".into(), text: most });
-    visitor.send(&ClientFrame::Message { text: "How?".into(), id: None, context }).await;
+    visitor.send(&ClientFrame::Message { text: "How?".into(), files: Vec::new(), id: None, context }).await;
     let (code, message, _) = visitor.is_refused().await;
     assert_eq!(code, Refusal::MessageTooLong);
     assert_has(&message, "context");

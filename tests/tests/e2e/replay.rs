@@ -67,7 +67,9 @@ impl Story {
 
     async fn send(&mut self, who: usize, message: usize) {
         let id = format!("m{message}");
-        self.clients[who].send(&ClientFrame::Message { text: id.clone(), id: Some(id), context: None }).await;
+        self.clients[who]
+            .send(&ClientFrame::Message { text: id.clone(), id: Some(id), files: Vec::new(), context: None })
+            .await;
     }
 
     async fn step(&mut self) {

@@ -256,11 +256,15 @@ impl OpenCode {
 }
 
 /// OpenCode accepts images for any model, and hands one that is not declared to take them an error instead.
-pub async fn takes_images(api: &Api, model: &str) -> bool {
-    let (provider, model) = model.split_once('/').unwrap_or_default();
+pub async fn sighted_models(api: &Api) -> Vec<String> {
     let listed = api.get("config/providers").await.unwrap_or_default();
-    let mut providers = listed["providers"].as_array().into_iter().flatten();
-    providers.any(|it| it["id"] == provider && it["models"][model]["capabilities"]["input"]["image"] == true)
+    let mut names = Vec::new();
+    for provider in listed["providers"].as_array().into_iter().flatten() {
+        let models = provider["models"].as_object().into_iter().flatten();
+        let sighted = models.filter(|(_, model)| model["capabilities"]["input"]["image"] == true);
+        names.extend(sighted.map(|(name, _)| format!("{}/{name}", provider["id"].as_str().unwrap_or_default())));
+    }
+    names
 }
 
 /// OpenCode runs the plugins of every folder above a session's. Those in the admin's own two folders are meant to run.

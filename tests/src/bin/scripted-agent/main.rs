@@ -129,6 +129,7 @@ impl Agent {
             "agentInfo": {"name": "scripted-agent", "version": "1.0.0"},
             "agentCapabilities": {
                 "loadSession": self.has(Trait::Load), "sessionCapabilities": sessions,
+                "promptCapabilities": {"image": self.has(Trait::Sighted)},
                 "mcpCapabilities": {"http": self.has(Trait::McpOverHttp)},
             },
         })

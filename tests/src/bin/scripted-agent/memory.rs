@@ -16,6 +16,11 @@ impl Memory {
         Self(Path::new(params["cwd"].as_str().expect("a cwd")).join(format!("{session}.jsonl")))
     }
 
+    /// A path in the session's folder.
+    pub fn beside(&self, path: &str) -> PathBuf {
+        self.0.with_file_name(path)
+    }
+
     pub fn add(&self, prompt: &str) {
         let mut file = fs::File::options().create(true).append(true).open(&self.0).expect("the cwd is writable");
         file.write_all(format!("{}\n", Value::from(prompt)).as_bytes()).unwrap();

@@ -8,6 +8,8 @@ use chat_bridge_tests::{
 };
 use serde_json::{Value, json};
 use std::{
+    fs,
+    os::unix::fs::symlink,
     process::{self, Command, Stdio},
     sync::Arc,
     time::Duration,
@@ -50,7 +52,10 @@ impl Turn {
             Step::Update(update) => wire::update(session, update),
             Step::Raw { bytes, times } => (0..times).for_each(|_| wire::raw(&bytes)),
             Step::Stderr(line) => eprintln!("{line}"),
-            Step::Request { method, params } => self.ask(&method, params).await,
+            Step::Request { method, params } => self.ask(&method, params).await.expect("the agent holds the sender"),
+            Step::Notify { method, params } => drop(self.ask(&method, params)),
+            Step::Write { path, text } => fs::write(self.session.memory.beside(&path), text).unwrap(),
+            Step::Link { path, to } => symlink(to, self.session.memory.beside(&path)).unwrap(),
             Step::Wait(gate) => _ = self.agent.tell(Call::Pass(gate)).await,
             Step::Pace { millis } => tokio::time::sleep(Duration::from_millis(millis)).await,
             Step::IgnoreCancel => {}
@@ -69,7 +74,7 @@ impl Turn {
         }
     }
 
-    async fn ask(&self, method: &str, mut params: Value) {
+    fn ask(&self, method: &str, mut params: Value) -> oneshot::Receiver<()> {
         let (sender, replied) = oneshot::channel();
         let id = {
             let mut asked = self.agent.asked.lock().unwrap();
@@ -78,7 +83,7 @@ impl Turn {
         };
         params["sessionId"] = self.session.id.as_str().into();
         wire::send(json!({"id": id, "method": method, "params": params}));
-        replied.await.expect("the agent holds the sender");
+        replied
     }
 
     fn end(&mut self, reason: &str) {

@@ -100,11 +100,9 @@ async fn a_diff_and_arguments_are_whole_and_fit_a_phone() {
     let lines = browser.texts(".diff :is(figcaption, .removed, .added)").await;
     assert_eq!(lines, ["notes.txt", "-one", &format!("+{long}")]);
     assert_eq!(browser.eval("$('.diff pre').scrollWidth <= $('.diff').clientWidth").await, true);
-    browser.shot("diff").await;
     browser.clicks(".allow").await;
     browser.sees("asks to use “Weather get forecast”").await;
     assert_eq!(browser.texts(".approval.waiting dl").await, ["city <i>Oslo"]);
-    browser.shot("args").await;
 }
 
 #[tokio::test]
@@ -121,7 +119,6 @@ async fn a_waiting_card_marks_the_closed_bubble() {
     browser.element(".unread").await;
     scene.opens_bubble().await;
     browser.element(".allow").await;
-    browser.shot("card").await;
     browser.clicks(".allow").await;
     browser.sees("Allowed").await;
 }

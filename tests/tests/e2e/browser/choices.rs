@@ -1,7 +1,10 @@
 //! The pickers, the list of commands, and the admin's welcome.
 
-use super::*;
-use crate::choices::agent;
+use crate::{choices::agent, prelude::*};
+use chat_bridge_tests::{
+    browser::{Browser, Device, ENTER, ESCAPE},
+    scene::{BUBBLE, Scene},
+};
 
 const DOWN: &str = "\u{e015}";
 const TAB: &str = "\u{e004}";
@@ -77,18 +80,4 @@ async fn a_slash_lists_the_allowed_commands_and_other_text_still_sends() {
     browser.types("/h").await;
     browser.clicks("[role=option]").await;
     browser.until("$('textarea').value === '/help ' && document.activeElement === $('textarea')").await;
-}
-
-#[tokio::test]
-async fn zshots() {
-    for (device, name) in [(Device::Desktop, "desk"), (Device::Phone, "phone")] {
-        let scene =
-            Scene::start(with_choices().config(json!({"agents": {"legal": {"modes": ["plan"]}}})), device).await;
-        let browser = scene.full_page().await;
-        picks(browser, "Assistant", "legal").await;
-        picks(browser, "Model", "large").await;
-        browser.types("/").await;
-        browser.settles().await;
-        std::fs::write(format!("/tmp/choices-{name}.png"), browser.client.screenshot().await.unwrap()).unwrap();
-    }
 }

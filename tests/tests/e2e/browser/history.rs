@@ -112,7 +112,10 @@ async fn the_bubble_lists_and_exports_without_cookies_and_from_the_keyboard() {
     starts(browser, "Second").await;
     browser.clicks(".show-history").await;
     chooses(browser, "First", "export").await;
-    assert_eq!(browser.saved("First.md").await, "# First\n\n## You\n\n> First\n\n## Assistant\n\nYou said: First\n");
+    assert_eq!(
+        browser.downloaded("First.md").await,
+        b"# First\n\n## You\n\n> First\n\n## Assistant\n\nYou said: First\n"
+    );
 
     browser.presses(ESCAPE).await;
     browser.until("!shown('.history') && document.activeElement === $('.show-history')").await;

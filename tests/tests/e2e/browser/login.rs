@@ -74,7 +74,6 @@ async fn the_bubble_offers_sign_in_and_carries_on_by_itself() {
         browser.sees("Sign in to chat").await;
         assert_eq!(browser.eval("$('.gate a[target=_blank]').href").await, format!("{CHAT}/"));
         assert_eq!(browser.eval("[shown('textarea'), shown('[aria-label=Close]')]").await, json!([false, true]));
-        browser.shot("gate").await;
         office.signs_in("first").await;
         browser.sees("Signed in as first").await;
         browser.asks("Hello").await;
@@ -137,7 +136,6 @@ async fn another_person_gets_nothing_of_the_earlier_one_and_sends_nothing_of_the
         }
         browser.sees("A different person is signed in now").await;
         browser.sees(&format!("Signed in as {user}")).await;
-        browser.shot("changed").await;
         office.shows_nothing_with("heron").await;
         assert_eq!(browser.eval("JSON.stringify(sessionStorage).includes('heron')").await, false, "{way}");
     }
@@ -158,7 +156,6 @@ async fn a_colleague_waits_and_an_admin_decides_from_a_list() {
     browser.sees("In a conversation with first").await;
     assert_eq!(browser.texts(".desk .command").await, ["rm -r old"]);
     browser.element(".desk .allow").await;
-    browser.shot("desk").await;
     browser.clicks(".desk .allow").await;
     browser.until("!shown('.desk')").await;
 

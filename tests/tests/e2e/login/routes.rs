@@ -3,6 +3,7 @@
 //! The tables are checked against the server's source and the protocol's types, so a new route or frame needs a row.
 
 use super::*;
+use crate::uploads::upload;
 use Who::*;
 use std::{collections::BTreeSet, fs, path::Path};
 
@@ -13,6 +14,10 @@ const PUBLIC: Statuses = [200; 5];
 const SIGNED_IN: Statuses = [200, 200, 200, 403, 401];
 const ADMINS: Statuses = [403, 403, 200, 403, 401];
 
+const fn owner_only(status: u16) -> Statuses {
+    [status, 404, 404, 403, 401]
+}
+
 /// `METHOD PATH[?QUERY] [JSON BODY]`, with the path as the router spells it. [`fill`] replaces each `{name}`.
 const ROUTES: &[(&str, Statuses)] = &[
     ("GET /", PUBLIC),
@@ -20,11 +25,22 @@ const ROUTES: &[(&str, Statuses)] = &[
     ("GET /test", PUBLIC),
     ("GET /test-embedded", PUBLIC),
     ("GET /widget.js", PUBLIC),
+    ("GET /chat-bridge.d.ts", PUBLIC),
     ("GET /assets/{*path}", PUBLIC),
     ("GET /health", PUBLIC),
     ("GET /ws", [101, 101, 101, 403, 401]),
     ("POST /api/session", SIGNED_IN),
     ("GET /api/audit", ADMINS),
+    ("GET /api/feedback", ADMINS),
+    ("GET /api/conversations?q=heron", SIGNED_IN),
+    (r#"PATCH /api/conversations/{conversation} {"title": "Birds"}"#, owner_only(204)),
+    ("DELETE /api/conversations/{conversation}", owner_only(204)),
+    ("GET /api/conversations/{conversation}/export", owner_only(200)),
+    ("GET /api/files?conversation={conversation}", SIGNED_IN),
+    (r#"POST /api/files {"name": "notes.txt", "size": 5}"#, SIGNED_IN),
+    ("GET /api/files/{id}", owner_only(200)),
+    ("PUT /api/files/{id}?offset=0 heron", owner_only(200)),
+    ("DELETE /api/files/{id}", owner_only(204)),
 ];
 
 /// A frame, the `approvals` setting, for whom the frame reaches the owner's conversation, and how that shows.
@@ -38,6 +54,17 @@ const FRAMES: &[Frame] = &[
     (r#"{"type": "stop", "turn": {turn}}"#, "admins", &[Owner], |it| it.turn.outcome() == Outcome::Stopped),
     (r#"{"type": "decide", "approval": "{approval}", "decision": "allow"}"#, "admins", &[Admin], Effect::is_allowed),
     (r#"{"type": "decide", "approval": "{approval}", "decision": "allow"}"#, "ask", &[Owner], Effect::is_allowed),
+    (r#"{"type": "rate", "turn": 1, "rating": "up", "comment": ""}"#, "ask", &[Owner], |it| {
+        it.replies.contains("rated")
+    }),
+    (r#"{"type": "choose", "model": "large"}"#, "ask", &[Owner], |it| it.owner.choice.model.is_some()),
+    (r#"{"type": "fill", "turn": {turn}, "part": 0}"#, "ask", &[Owner], |it| {
+        it.turn.parts.iter().any(|(_, part)| matches!(part, Part::Form(form) if form.state == FormState::Declined))
+    }),
+    // These three act on the sender's own list or tab, and name nobody else's.
+    (r#"{"type": "watch_history"}"#, "ask", &[], Effect::is_changed),
+    (r#"{"type": "page_tools", "tab": "t", "tools": []}"#, "ask", &[], Effect::is_changed),
+    (r#"{"type": "page_result", "result": {"id": "1", "text": "", "failed": false}}"#, "ask", &[], Effect::is_changed),
 ];
 
 /// Aims a row at what the owner has.
@@ -48,6 +75,7 @@ async fn fill(row: &str, bridge: &TestBridge, owner: &Visitor) -> String {
     let values = [
         ("/assets/{*path}", format!("/assets/{asset}")),
         ("{conversation}", conversation.clone()),
+        ("{id}", upload(bridge.address, &Owner.headers(), "heron.txt", PRIVATE.as_bytes()).await.unwrap().id.0),
         ("{turn}", json!(turn.id).to_string()),
         ("{approval}", turn.approvals().first().map(|card| card.id.0.clone()).unwrap_or_default()),
     ];
@@ -85,7 +113,10 @@ impl Who {
 async fn start(approvals: &str) -> TestBridge {
     let settings = json!({"allowedUsers": ["owner", "other"], "admins": ["admin"], "approvals": approvals,
         "web": {"publicUrl": "https://chat.example.com/kept", "allowedOrigins": ["https://wiki.example.com"]}});
-    behind_proxy().config(settings).start().await
+    let setup = behind_proxy();
+    let agent =
+        json!({"args": [setup.agent.address, Trait::Resume, Trait::Delete, Trait::ModelOption], "models": ["large"]});
+    setup.config(json!({"acp": agent})).config(settings).start().await
 }
 
 async fn new_conversation(bridge: &TestBridge) -> Visitor {
@@ -198,6 +229,10 @@ struct Effect {
 }
 
 impl Effect {
+    fn is_changed(&self) -> bool {
+        self.is_allowed() || self.owner.questions() != ["first", PRIVATE, "last"]
+    }
+
     fn is_allowed(&self) -> bool {
         self.turn.approvals()[0].state == ApprovalState::Allowed
     }
@@ -206,12 +241,18 @@ impl Effect {
 #[tokio::test]
 async fn every_frame_reaches_a_conversation_only_for_those_whom_the_table_names() {
     let options = ["allow_once", "reject_once"].map(|kind| json!({"optionId": kind, "name": kind, "kind": kind}));
-    let request = json!({"toolCall": {"toolCallId": "t", "kind": "execute"}, "options": options});
+    let request =
+        json!({"toolCall": {"toolCallId": "t", "kind": "execute", "rawInput": {"command": "ls"}}, "options": options});
+    let schema = json!({"type": "object", "properties": {"name": {"type": "string"}}});
+    let form = json!({"mode": "form", "message": "Who?", "requestedSchema": schema});
     for (frame, approvals, entitled, has_reached) in FRAMES {
         let bridge = start(approvals).await;
+        // The form is sent without waiting for its answer, so that it and the approval are open together.
+        let steps = script().notify("elicitation/create", form.clone());
+        bridge.agent.on(PRIVATE, steps.request("session/request_permission", request.clone()));
         for who in EVERYONE {
-            bridge.agent.on(PRIVATE, script().request("session/request_permission", request.clone()));
             let mut owner = new_conversation(&bridge).await;
+            owner.asks("first").await;
             let turn = owner.sends(PRIVATE).await;
             let card = owner.sees_card(turn).await;
 
