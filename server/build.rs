@@ -12,7 +12,8 @@ use std::{
 
 const TARGET: &str = "wasm32-unknown-unknown";
 const FRONTEND: &str = "chat-bridge-frontend";
-const INPUTS: [&str; 6] = ["frontend", "server/protocol", "widget", "public/assets", "Cargo.toml", "Cargo.lock"];
+const INPUTS: [&str; 7] =
+    ["frontend", "server/protocol", "widget", "public/assets", "public/languages", "Cargo.toml", "Cargo.lock"];
 /// These describe the outer build, which is for another target and may be a Clippy run.
 const OUTER_SETTINGS: [&str; 4] = ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CLIPPY_ARGS"];
 
@@ -28,6 +29,7 @@ fn main() -> Result<()> {
 
     let mut assets = bind(&compile(&root, &out)?, &out.join("bound"))?;
     assets.extend(read_folder(&root.join("public/assets"))?);
+    assets.extend(read_folder(&root.join("public/languages"))?);
     // One folder named for all contents lets the files name each other without rewriting.
     let mut hasher = DefaultHasher::new();
     assets.hash(&mut hasher);

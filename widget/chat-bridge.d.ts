@@ -14,6 +14,8 @@ interface ChatBridgeOptions {
   name?: string;
   /** Holds an inline chat: an element or a CSS selector. */
   container?: string | Element;
+  /** The language of the interface, if not that of the page. */
+  lang?: string;
   title?: string;
   placeholder?: string;
   welcome?: string;

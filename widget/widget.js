@@ -41,7 +41,10 @@
     const name = options.name || "";
     if (chats.has(name)) throw Error(`Chat Bridge: this page already has a chat named "${name}".`);
     const inline = options.mode === "embedded";
-    const title = options.title || "Assistant";
+    const lang = options.lang || document.documentElement.lang || navigator.language;
+    /** @type {Record<string, string>} */
+    const titles = { de: "Assistent", es: "Asistente", ja: "アシスタント", zh: "助手", ar: "المساعد" };
+    const title = options.title || titles[lang.slice(0, 2)] || "Assistant";
     const side = options.position === "left" ? "left" : "right";
 
     const host = document.createElement("chat-bridge");
@@ -145,7 +148,7 @@
     let timer = 0;
     const load = () => {
       // The fragment carries the options, so they reach the chat at once and stay out of server logs.
-      frame.src = `${base}frame?${new URLSearchParams({ origin })}#${new URLSearchParams(options)}`;
+      frame.src = `${base}frame?${new URLSearchParams({ origin, lang })}#${new URLSearchParams(options)}`;
       panel.append(frame);
       timer = setTimeout(() => {
         panel.prepend(apology);
@@ -158,10 +161,10 @@
       post(["focus"]);
     };
 
-    /** @param {boolean} unread */
+    /** @param {string | false} unread What to say of it. */
     const mark = (unread) => {
       button.className = unread ? "unread" : "";
-      button.ariaLabel = unread ? `${title}: new answer` : title;
+      button.ariaLabel = unread ? `${title}: ${unread}` : title;
     };
 
     /** @param {boolean} open */
@@ -192,7 +195,7 @@
       if (kind === "close") return show(false);
       if (kind === "call") return run(first, second, third);
       if (kind === "error") return complain(first);
-      if (kind === "answer") mark(!!panel.hidden);
+      if (kind === "answer") mark(!!panel.hidden && first);
       if (kind === "contextRemoved") kept.context = ["context"];
       if (kind === "ready") {
         listening = source;

@@ -27,7 +27,7 @@ impl Host {
     }
 
     pub fn report_answer(&self) {
-        self.post(&["answer"]);
+        self.post(&["answer", crate::strings::NEW_ANSWER.text()]);
     }
 
     pub fn ask_to_close(&self) {

@@ -13,6 +13,7 @@ mod views;
 
 fn main() {
     let options = options::Options::read();
+    leptos::prelude::document().set_title(&options.title());
     theme::apply(&options);
     leptos::mount::mount_to_body(|| views::app(options));
 }

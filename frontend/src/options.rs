@@ -49,7 +49,7 @@ impl Options {
     }
 
     pub fn title(&self) -> String {
-        self.get("title").unwrap_or_else(|| strings::TITLE.into())
+        self.get("title").unwrap_or_else(|| strings::TITLE.text().into())
     }
 }
 

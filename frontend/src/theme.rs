@@ -6,7 +6,7 @@ use wasm_bindgen::JsCast;
 use web_sys::HtmlElement;
 
 /// Below this WCAG ratio, the owner's text colour gives way to black or white.
-const LEAST_CONTRAST: f32 = 3.0;
+const LEAST_CONTRAST: f32 = 4.5;
 /// What the style sheet uses for these in the light scheme. An owner who sets only the text colour expects them.
 const USER_BACKGROUND: Colour = Colour([37, 99, 235]);
 const ANSWER_BACKGROUND: Colour = Colour([241, 245, 249]);
@@ -60,7 +60,7 @@ impl Colour {
 
     fn readable(self, wanted: Option<Self>) -> Self {
         // White is preferred as long as it meets WCAG AA. Where it does not, black does.
-        let fallback = if self.contrast(Self::WHITE) >= 4.5 { Self::WHITE } else { Self::BLACK };
+        let fallback = if self.contrast(Self::WHITE) >= LEAST_CONTRAST { Self::WHITE } else { Self::BLACK };
         wanted.filter(|text| self.contrast(*text) >= LEAST_CONTRAST).unwrap_or(fallback)
     }
 

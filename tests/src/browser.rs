@@ -97,7 +97,6 @@ impl Browser {
         args.extend(geteuid().is_root().then(|| "--no-sandbox".into()));
 
         let mut options = json!({"args": args, "prefs": {"profile.cookie_controls_mode": 1}});
-        options["prefs"]["download.default_directory"] = json!(driver.scratch.path());
         match device {
             Device::Desktop => {}
             Device::Phone => options["mobileEmulation"] = json!({"deviceMetrics": {"width": 390, "height": 760}}),
@@ -222,7 +221,7 @@ impl Browser {
 
     /// Waits for a download, and gives its bytes.
     pub async fn downloaded(&self, name: &str) -> Vec<u8> {
-        let path = self._driver.scratch.path().join(name);
+        let path = self._driver.scratch.path().join("Downloads").join(name);
         found(name, async || fs::read(&path).ok().filter(|bytes| !bytes.is_empty())).await
     }
 

@@ -55,6 +55,7 @@ impl Login {
             self.leaving.set_value(true);
             storage::clear_tab();
             Stored::PersonChanged.set("yes");
+            super::navigation::forget_address();
             let _ = window().location().reload();
         }
         Stored::Person.set(person);

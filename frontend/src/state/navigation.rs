@@ -22,6 +22,13 @@ pub fn address(id: &ConversationId) -> String {
     format!("?{PARAMETER}={}", id.0)
 }
 
+/// So that a reload does not ask for a conversation that is someone else's.
+pub(super) fn forget_address() {
+    if let Some(history) = addressed().and_then(|_| window().history().ok()) {
+        let _ = history.replace_state_with_url(&JsValue::NULL, "", Some("./"));
+    }
+}
+
 fn addressed() -> Option<ConversationId> {
     let query = UrlSearchParams::new_with_str(&window().location().search().ok()?).ok()?;
     query.get(PARAMETER).map(ConversationId)

@@ -1,4 +1,7 @@
-//! Every word of the interface.
+//! Every word of the interface, in English. The files in `public/languages` translate them.
+
+#[macro_use]
+mod catalogue;
 
 pub mod activity;
 
@@ -16,30 +19,35 @@ pub mod page;
 
 pub mod choices;
 
+pub use catalogue::{Words, language};
+
+use catalogue::t;
 use chat_bridge_protocol::{FailureCode, Notice, Outcome, Refusal, ToolKind, ToolState, TurnState};
 
-pub const TITLE: &str = "Assistant";
-pub const PLACEHOLDER: &str = "Type a message…";
-pub const GREETING: &str = "How can I help?";
-pub const CONVERSATION: &str = "Conversation";
-pub const MESSAGE: &str = "Message";
-pub const YOU_SAID: &str = "You said:";
-pub const ANSWER: &str = "Answer:";
-pub const SEND: &str = "Send";
-pub const STOP: &str = "Stop";
-pub const RETRY: &str = "Retry";
-pub const WITHDRAW: &str = "Withdraw";
-pub const NEW_CHAT: &str = "New chat";
-pub const CLOSE: &str = "Close";
-pub const TO_LATEST: &str = "Go to the latest message";
-pub const EARLIER: &str = "Show earlier messages";
-pub const SENDING: &str = "Sending…";
-pub const WORKING: &str = "Working…";
-pub const CONNECTING: &str = "Connecting…";
-pub const RECONNECTING: &str = "No connection. Reconnecting…";
+pub const TITLE: Words = Words("Assistant");
+pub const PLACEHOLDER: Words = Words("Type a message…");
+pub const GREETING: Words = Words("How can I help?");
+pub const CONVERSATION: Words = Words("Conversation");
+pub const MESSAGE: Words = Words("Message");
+pub const YOU_SAID: Words = Words("You said:");
+pub const ANSWER: Words = Words("Answer:");
+pub const SEND: Words = Words("Send");
+pub const STOP: Words = Words("Stop");
+pub const RETRY: Words = Words("Retry");
+pub const WITHDRAW: Words = Words("Withdraw");
+pub const NEW_CHAT: Words = Words("New chat");
+pub const CLOSE: Words = Words("Close");
+pub const TO_LATEST: Words = Words("Go to the latest message");
+pub const EARLIER: Words = Words("Show earlier messages");
+pub const NEW_ANSWER: Words = Words("New answer");
+pub const SENDING: Words = Words("Sending…");
+pub const WORKING: Words = Words("Working…");
+pub const CONNECTING: Words = Words("Connecting…");
+pub const RECONNECTING: Words = Words("No connection. Reconnecting…");
 
-pub const GUIDE_HEADING: &str = "No model is connected yet";
-pub const GUIDE_TEXT: &str = "Until one is, a built-in guide answers by searching the Chat Bridge manual.";
+pub const GUIDE_HEADING: Words = Words("No model is connected yet");
+pub const GUIDE_TEXT: Words = Words("Until one is, a built-in guide answers by searching the Chat Bridge manual.");
+/// In English, like the manual that the guide searches.
 pub const GUIDE_QUESTIONS: [&str; 3] =
     ["How do I connect a model?", "How do I embed the chat in my page?", "How do I allow a tool?"];
 
@@ -47,9 +55,9 @@ pub const GUIDE_QUESTIONS: [&str; 3] =
 pub fn waiting(state: TurnState) -> String {
     let words = match state {
         TurnState::InLine(place) => return limits::in_line(place),
-        TurnState::Queued => "Waiting its turn",
-        TurnState::Starting => "Getting ready…",
-        TurnState::Quiet => "Still working. This is taking longer than usual.",
+        TurnState::Queued => t("Waiting its turn"),
+        TurnState::Starting => t("Getting ready…"),
+        TurnState::Quiet => t("Still working. This is taking longer than usual."),
         TurnState::Working | TurnState::Ended(_) => "",
     };
     words.into()
@@ -58,98 +66,102 @@ pub fn waiting(state: TurnState) -> String {
 pub fn outcome(outcome: Outcome) -> Option<&'static str> {
     Some(match outcome {
         Outcome::Finished => return None,
-        Outcome::Empty => "The assistant finished without an answer. If this keeps happening, tell your administrator.",
-        Outcome::Cut => "The answer reached its length limit. Ask the assistant to continue.",
-        Outcome::Declined => "The assistant declined to answer this.",
-        Outcome::Stopped => "Stopped",
-        Outcome::TimedOut => "The assistant was silent for too long, so this answer was ended.",
-        Outcome::Interrupted => "This answer was interrupted because the chat service restarted.",
-        Outcome::OutOfTokens => "You have used up today's allowance. It is renewed at midnight UTC.",
+        Outcome::Empty => {
+            t("The assistant finished without an answer. If this keeps happening, tell your administrator.")
+        }
+        Outcome::Cut => t("The answer reached its length limit. Ask the assistant to continue."),
+        Outcome::Declined => t("The assistant declined to answer this."),
+        Outcome::Stopped => t("Stopped"),
+        Outcome::TimedOut => t("The assistant was silent for too long, so this answer was ended."),
+        Outcome::Interrupted => t("This answer was interrupted because the chat service restarted."),
+        Outcome::OutOfTokens => t("You have used up today's allowance. It is renewed at midnight UTC."),
         Outcome::Failed(code) => failure(code),
     })
 }
 
 fn failure(code: FailureCode) -> &'static str {
     match code {
-        FailureCode::BinaryNotFound => "The assistant could not be started. Please tell your administrator.",
+        FailureCode::BinaryNotFound => t("The assistant could not be started. Please tell your administrator."),
         FailureCode::AuthInvalid => {
-            "The assistant could not sign in to its AI service. Please tell your administrator."
+            t("The assistant could not sign in to its AI service. Please tell your administrator.")
         }
-        FailureCode::UpstreamUnavailable => "The AI service is not available right now. Try again in a moment.",
-        FailureCode::ConnectionRefused => "The assistant could not reach its AI service. Try again in a moment.",
-        FailureCode::StreamTerminated => "The assistant stopped unexpectedly before it finished.",
-        FailureCode::ProtocolMismatch => "The chat could not understand the assistant. Please tell your administrator.",
-        FailureCode::ModelNotSet => "No AI model is set up for the assistant. Please tell your administrator.",
-        FailureCode::AgentBusy => "The assistant is busy with other people. Try again in a moment.",
-        FailureCode::StorageFailed => "The chat could not save its work. Please tell your administrator.",
-        FailureCode::Unknown => "Something went wrong, and the assistant could not answer.",
+        FailureCode::UpstreamUnavailable => t("The AI service is not available right now. Try again in a moment."),
+        FailureCode::ConnectionRefused => t("The assistant could not reach its AI service. Try again in a moment."),
+        FailureCode::StreamTerminated => t("The assistant stopped unexpectedly before it finished."),
+        FailureCode::ProtocolMismatch => {
+            t("The chat could not understand the assistant. Please tell your administrator.")
+        }
+        FailureCode::ModelNotSet => t("No AI model is set up for the assistant. Please tell your administrator."),
+        FailureCode::AgentBusy => t("The assistant is busy with other people. Try again in a moment."),
+        FailureCode::StorageFailed => t("The chat could not save its work. Please tell your administrator."),
+        FailureCode::Unknown => t("Something went wrong, and the assistant could not answer."),
     }
 }
 
 pub fn refusal(refusal: Refusal) -> &'static str {
     match refusal {
-        Refusal::MessageTooLong => "This message is too long to send. Shorten it, or send it in parts.",
-        Refusal::QueueFull => "Too many messages are waiting. Send this one when some have been answered.",
-        Refusal::NotOffered => choices::NOT_OFFERED,
-        Refusal::AgentFixed => choices::AGENT_FIXED,
-        Refusal::AgentGone => choices::NOT_SENT,
-        Refusal::NotFound => "This conversation is no longer available.",
-        Refusal::NoSuchFile => files::GONE,
-        Refusal::StorageFailed => "The chat could not save or load your messages. Try again in a moment.",
-        Refusal::TooManyMessages => "You have sent as many messages as are allowed in a minute.",
-        Refusal::OutOfTokens => "You have used up today's allowance.",
+        Refusal::MessageTooLong => t("This message is too long to send. Shorten it, or send it in parts."),
+        Refusal::QueueFull => t("Too many messages are waiting. Send this one when some have been answered."),
+        Refusal::NotOffered => choices::NOT_OFFERED.text(),
+        Refusal::AgentFixed => choices::AGENT_FIXED.text(),
+        Refusal::AgentGone => choices::NOT_SENT.text(),
+        Refusal::NotFound => t("This conversation is no longer available."),
+        Refusal::NoSuchFile => files::GONE.text(),
+        Refusal::StorageFailed => t("The chat could not save or load your messages. Try again in a moment."),
+        Refusal::TooManyMessages => t("You have sent as many messages as are allowed in a minute."),
+        Refusal::OutOfTokens => t("You have used up today's allowance."),
         Refusal::TooManySockets => {
-            "Too many chats are open. Close some of yours, or wait: this one connects by itself."
+            t("Too many chats are open. Close some of yours, or wait: this one connects by itself.")
         }
-        Refusal::NoRoom => "The chat has run out of room for visitors. Please tell your administrator.",
-        Refusal::NoSuchApproval => "That request had been settled already.",
-        Refusal::NotAllowed => "Only an administrator may do that.",
-        Refusal::WrongOrigin => "The chat is not set up for this address. Please tell your administrator.",
-        _ => "The chat did not accept that. Try again, or reload the page.",
+        Refusal::NoRoom => t("The chat has run out of room for visitors. Please tell your administrator."),
+        Refusal::NoSuchApproval => t("That request had been settled already."),
+        Refusal::NotAllowed => t("Only an administrator may do that."),
+        Refusal::WrongOrigin => t("The chat is not set up for this address. Please tell your administrator."),
+        _ => t("The chat did not accept that. Try again, or reload the page."),
     }
 }
 
 pub fn notice(notice: &Notice) -> String {
     match notice {
         Notice::ContextRebuilt => {
-            "The assistant was restarted and has reread this conversation. It may have missed some details.".into()
+            t("The assistant was restarted and has reread this conversation. It may have missed some details.").into()
         }
         Notice::FileLeftOut { name, cause } => files::left_out(name, *cause),
-        Notice::Refused { kind, name } => {
-            let wish = match (kind, name) {
-                (ToolKind::Read, _) => "read a file".into(),
-                (ToolKind::Edit, _) => "change a file".into(),
-                (ToolKind::Delete, _) => "delete a file".into(),
-                (ToolKind::Move, _) => "move a file".into(),
-                (ToolKind::Search, _) => "run a search".into(),
-                (ToolKind::Execute, _) => "run a command".into(),
-                (ToolKind::Fetch, _) => "open a web page".into(),
-                (_, Some(name)) => format!("use {}", humanise(name)),
-                (_, None) => "use a tool".into(),
-            };
-            format!("The assistant asked to {wish}, which is not allowed here.")
-        }
+        Notice::Refused { kind, name } => match (kind, name) {
+            (ToolKind::Read, _) => t("The assistant asked to read a file, which is not allowed here.").into(),
+            (ToolKind::Edit, _) => t("The assistant asked to change a file, which is not allowed here.").into(),
+            (ToolKind::Delete, _) => t("The assistant asked to delete a file, which is not allowed here.").into(),
+            (ToolKind::Move, _) => t("The assistant asked to move a file, which is not allowed here.").into(),
+            (ToolKind::Search, _) => t("The assistant asked to run a search, which is not allowed here.").into(),
+            (ToolKind::Execute, _) => t("The assistant asked to run a command, which is not allowed here.").into(),
+            (ToolKind::Fetch, _) => t("The assistant asked to open a web page, which is not allowed here.").into(),
+            (_, Some(name)) => {
+                say!("The assistant asked to use {tool}, which is not allowed here.", tool = humanise(name))
+            }
+            (_, None) => t("The assistant asked to use a tool, which is not allowed here.").into(),
+        },
     }
 }
 
 /// What a call does, or did once it has succeeded.
 pub fn tool_action(kind: ToolKind, name: Option<&str>, state: ToolState) -> String {
+    let is_done = state == ToolState::Completed;
     let (doing, did) = match kind {
-        ToolKind::Read => ("Reading a file", "Read a file"),
-        ToolKind::Edit => ("Changing a file", "Changed a file"),
-        ToolKind::Delete => ("Deleting a file", "Deleted a file"),
-        ToolKind::Move => ("Moving a file", "Moved a file"),
-        ToolKind::Search => ("Searching", "Searched"),
-        ToolKind::Execute => ("Running a command", "Ran a command"),
-        ToolKind::Think => ("Thinking", "Thought it over"),
-        ToolKind::Fetch => ("Opening a web page", "Opened a web page"),
-        ToolKind::Other => ("Using", "Used"),
+        ToolKind::Read => (t("Reading a file"), t("Read a file")),
+        ToolKind::Edit => (t("Changing a file"), t("Changed a file")),
+        ToolKind::Delete => (t("Deleting a file"), t("Deleted a file")),
+        ToolKind::Move => (t("Moving a file"), t("Moved a file")),
+        ToolKind::Search => (t("Searching"), t("Searched")),
+        ToolKind::Execute => (t("Running a command"), t("Ran a command")),
+        ToolKind::Think => (t("Thinking"), t("Thought it over")),
+        ToolKind::Fetch => (t("Opening a web page"), t("Opened a web page")),
+        ToolKind::Other => match name.map(humanise) {
+            Some(tool) if is_done => return say!("Used {tool}", tool),
+            Some(tool) => return say!("Using {tool}", tool),
+            None => (t("Using a tool"), t("Used a tool")),
+        },
     };
-    let verb = if state == ToolState::Completed { did } else { doing };
-    match kind {
-        ToolKind::Other => format!("{verb} {}", name.map_or("a tool".into(), humanise)),
-        _ => verb.into(),
-    }
+    if is_done { did } else { doing }.into()
 }
 
 /// `weather_get_forecast` and `weatherGetForecast` both become “Weather get forecast”, with the quotes.
@@ -166,40 +178,49 @@ fn humanise(name: &str) -> String {
     if let Some(first) = phrase.get_mut(..1) {
         first.make_ascii_uppercase();
     }
-    format!("“{phrase}”")
+    say!("“{phrase}”", phrase)
 }
 
 pub fn tool_state(state: ToolState) -> &'static str {
     match state {
-        ToolState::Pending => "Waiting",
-        ToolState::Running => "Running",
-        ToolState::Completed => "Done",
-        ToolState::Failed => "Failed",
-        ToolState::Refused => "Not allowed",
-        ToolState::Stopped => "Stopped",
-        ToolState::NoResult => "No result reported",
+        ToolState::Pending => t("Waiting"),
+        ToolState::Running => t("Running"),
+        ToolState::Completed => t("Done"),
+        ToolState::Failed => t("Failed"),
+        ToolState::Refused => t("Not allowed"),
+        ToolState::Stopped => t("Stopped"),
+        ToolState::NoResult => t("No result reported"),
     }
 }
 
 pub fn duration(milliseconds: u64) -> String {
     let seconds = milliseconds / 1000;
-    match milliseconds {
-        ..100 => "<0.1 s".into(),
-        100..10_000 if milliseconds % 1000 >= 100 => format!("{seconds}.{} s", milliseconds % 1000 / 100),
-        100..60_000 => format!("{seconds} s"),
-        _ => format!("{} min {} s", seconds / 60, seconds % 60),
+    let seconds = match milliseconds {
+        ..100 => format!("<{}", tenths(1)),
+        100..10_000 => tenths(milliseconds / 100),
+        10_000..60_000 => seconds.to_string(),
+        _ => return say!("{minutes} min {seconds} s", minutes = seconds / 60, seconds = seconds % 60),
+    };
+    say!("{seconds} s", seconds)
+}
+
+/// A tenth of `count`, written as the language does.
+fn tenths(count: u64) -> String {
+    match (count / 10, count % 10) {
+        (whole, 0) => whole.to_string(),
+        (whole, tenth) => say!("{whole}.{tenth}", whole, tenth),
     }
 }
 
 pub fn steps_finished(finished: usize, unsuccessful: usize) -> String {
-    let steps = if finished == 1 { "1 step finished".into() } else { format!("{finished} steps finished") };
-    if unsuccessful == 0 { steps } else { format!("{steps}, {unsuccessful} without success") }
+    let steps = if finished == 1 { t("1 step finished").into() } else { say!("{finished} steps finished", finished) };
+    if unsuccessful == 0 { steps } else { say!("{steps}, {unsuccessful} without success", steps, unsuccessful) }
 }
 
 pub fn finished_so_far(finished: usize) -> String {
-    format!("{finished} finished")
+    say!("{finished} finished", finished)
 }
 
 pub fn trace_part(part: usize, parts: usize) -> String {
-    format!("Part {part} of {parts}")
+    say!("Part {part} of {parts}", part, parts)
 }

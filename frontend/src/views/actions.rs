@@ -60,7 +60,7 @@ pub fn actions(chat: Chat, turn: TurnId, has_retry: bool) -> AnyView {
         }
         is_open.set(false);
         if thanks {
-            say(words::THANKS);
+            say(words::THANKS.text());
         }
     };
     let retry = move |_| {
@@ -70,16 +70,16 @@ pub fn actions(chat: Chat, turn: TurnId, has_retry: bool) -> AnyView {
     let has_text = chat.history.html_of(turn).is_some();
     view! {
         <div class="answer-actions">
-            <button type="button" class="copy-answer" aria-label=words::COPY_ANSWER title=words::COPY_ANSWER hidden=!has_text
+            <button type="button" class="copy-answer" aria-label=words::COPY_ANSWER.text() title=words::COPY_ANSWER.text() hidden=!has_text
                 on:click=move |event| say(words::copied(copy(chat, turn, &event) == Some(true)))
             >
                 {icon(COPY)}
             </button>
-            <button type="button" class="again" aria-label=strings::RETRY title=strings::RETRY hidden=!has_retry on:click=retry>
+            <button type="button" class="again" aria-label=strings::RETRY.text() title=strings::RETRY.text() hidden=!has_retry on:click=retry>
                 {icon(icons::AGAIN)}
             </button>
-            {thumb(Rating::Up, "thumb-up", words::GOOD)}
-            {thumb(Rating::Down, "thumb-down", words::BAD)}
+            {thumb(Rating::Up, "thumb-up", words::GOOD.text())}
+            {thumb(Rating::Down, "thumb-down", words::BAD.text())}
             <span role="status">{move || status.get()}</span>
         </div>
         {move || shows_box.get().then(|| comment_box(chat, stored, close))}
@@ -122,11 +122,11 @@ fn comment_box(chat: Chat, stored: Memo<Option<Feedback>>, close: impl Fn(bool) 
     };
     view! {
         <div class="comment" on:keydown=on_key>
-            <label>{words::COMMENT} <textarea rows="2" dir="auto" maxlength=COMMENT_CHARS node_ref=field></textarea></label>
-            <p>{words::WHO_SEES}</p>
-            <button type="button" on:click=move |_| close(false)>{strings::CLOSE}</button>
+            <label>{words::COMMENT.text()} <textarea rows="2" dir="auto" maxlength=COMMENT_CHARS node_ref=field></textarea></label>
+            <p>{words::WHO_SEES.text()}</p>
+            <button type="button" on:click=move |_| close(false)>{strings::CLOSE.text()}</button>
             <button type="button" class="submit" disabled=move || chat.link.get() != Link::Ready on:click=send>
-                {words::SEND_COMMENT}
+                {words::SEND_COMMENT.text()}
             </button>
         </div>
     }

@@ -33,7 +33,7 @@ pub fn plan(steps: ArcRwSignal<Vec<PlanStep>>) -> AnyView {
         <details class="tool-trace plan" open hidden=move || steps.read().is_empty()>
             <summary class="line">
                 {icon(icons::STEPS)}
-                <span class="action">{words::PLAN}</span>
+                <span class="action">{words::PLAN.text()}</span>
                 <span class="count">{progress}</span>
                 {icon(icons::CHEVRON)}
             </summary>
@@ -60,7 +60,7 @@ pub fn thought(pieces: ArcRwSignal<Vec<ArcRwSignal<String>>>) -> AnyView {
         <details class="tool thought">
             <summary class="line">
                 {icon(icons::for_kind(chat_bridge_protocol::ToolKind::Think))}
-                <span class="action">{words::THOUGHTS}</span>
+                <span class="action">{words::THOUGHTS.text()}</span>
                 {icon(icons::CHEVRON)}
             </summary>
             <p dir="auto"><span node_ref=element></span></p>
@@ -74,7 +74,7 @@ pub fn context_use(chat: Chat) -> impl IntoView {
         let context = chat.history.context.get().filter(|context| context.size > 0)?;
         let percent = context.used.saturating_mul(100).div_ceil(context.size).min(100);
         Some(view! {
-            <p class="context-use" class:full={percent >= 80} title=words::CONTEXT_HINT>{words::context_use(percent)}</p>
+            <p class="context-use" class:full={percent >= 80} title=words::CONTEXT_HINT.text()>{words::context_use(percent)}</p>
         })
     }
 }

@@ -20,7 +20,7 @@ pub fn card(chat: Chat, approval: ArcRwSignal<Approval>) -> AnyView {
     let state = Memo::new(move |_| approval.read().state);
     let body = move || match (state.get(), approval.get_untracked()) {
         (ApprovalState::Waiting, approval) if approval.by_admin => {
-            request(&approval, view! { <p class="hint">{words::ADMIN_DECIDES}</p> }.into_any())
+            request(&approval, view! { <p class="hint">{words::ADMIN_DECIDES.text()}</p> }.into_any())
         }
         (ApprovalState::Waiting, approval) => request(&approval, buttons(chat, &approval)),
         (_, approval) => settled(&approval),
@@ -36,7 +36,7 @@ pub fn desk(chat: Chat) -> AnyView {
     // Screen readers hold back what appears in a turn until it ends, so a card there is announced from outside.
     let announced = RwSignal::new("");
     let announce = move |_: &(), _: Option<&()>, _| {
-        announced.set(words::ARRIVED);
+        announced.set(words::ARRIVED.text());
         set_timeout(move || announced.set(""), ANNOUNCEMENT);
     };
     Effect::watch(move || chat.approvals.arrived.track(), announce, false);
@@ -58,7 +58,7 @@ pub fn desk(chat: Chat) -> AnyView {
 
 fn request(approval: &Approval, ending: AnyView) -> AnyView {
     view! {
-        <section class="approval waiting" role="group" aria-label=words::CARD>
+        <section class="approval waiting" role="group" aria-label=words::CARD.text()>
             {heading(approval)} {details(approval)} {ending}
         </section>
     }
@@ -114,7 +114,7 @@ fn buttons(chat: Chat, approval: &Approval) -> AnyView {
         }
     };
     let always = approval.may_remember.then(|| button("always", Decision::Always));
-    let hint = approval.may_remember.then(|| view! { <p class="hint">{words::ALWAYS_HINT}</p> });
+    let hint = approval.may_remember.then(|| view! { <p class="hint">{words::ALWAYS_HINT.text()}</p> });
     view! { <div class="decisions">{button("allow", Decision::Allow)} {always} {button("deny", Decision::Deny)}</div> {hint} }
         .into_any()
 }

@@ -27,7 +27,7 @@ pub fn button(chat: Chat) -> AnyView {
         focus.composer();
     };
     view! {
-        <button type="button" class="attach" aria-label=words::ATTACH title=words::ATTACH
+        <button type="button" class="attach" aria-label=words::ATTACH.text() title=words::ATTACH.text()
             disabled=move || chat.welcome.read().is_none() on:click=move |_| picker.get().iter().for_each(|it| it.click())
         >
             {icon(CLIP)}
@@ -69,14 +69,14 @@ pub fn tray(chat: Chat) -> AnyView {
     let hint = move || {
         chat.attachments.hint.get().map(|hint| match hint {
             Hint::TooMany => words::too_many(),
-            Hint::SendsWhenReady(_) => words::SENDS_WHEN_READY.into(),
-            Hint::CheckFirst => words::CHECK_FIRST.into(),
-            Hint::RemoveFailed => words::REMOVE_FAILED.into(),
+            Hint::SendsWhenReady(_) => words::SENDS_WHEN_READY.text().into(),
+            Hint::CheckFirst => words::CHECK_FIRST.text().into(),
+            Hint::RemoveFailed => words::REMOVE_FAILED.text().into(),
         })
     };
     view! {
-        <p class="drop-zone" hidden=move || depth.get() == 0>{words::DROP_HERE}</p>
-        <ul class="files tray" aria-label=words::ATTACHMENTS hidden=move || list.read().is_empty()>
+        <p class="drop-zone" hidden=move || depth.get() == 0>{words::DROP_HERE.text()}</p>
+        <ul class="files tray" aria-label=words::ATTACHMENTS.text() hidden=move || list.read().is_empty()>
             <For each=move || list.get() key=|file| file.key children=move |file| row(chat, file) />
         </ul>
         <p class="files-hint" role="status">{hint}</p>
@@ -92,7 +92,7 @@ fn row(chat: Chat, Attachment { key, name, size, upload }: Attachment) -> AnyVie
     });
     let percent = move || if let Upload::Going(sent) = upload.get() { Some(sent * 100 / size.max(1)) } else { None };
     let detail = move || match upload.get() {
-        Upload::Going(sent) if sent == size => words::READING.into(),
+        Upload::Going(sent) if sent == size => words::READING.text().into(),
         _ => percent().map_or_else(|| words::size(size), words::uploading),
     };
     let note = move || match upload.get() {

@@ -13,10 +13,10 @@ pub const CONFIRMATION: Duration = Duration::from_secs(2);
 /// Takes a `div` of an answer before its content is drawn.
 pub fn add_buttons(block: &Element) -> Result<(), JsValue> {
     let buttons: &[_] = match block.class_name().as_str() {
-        "code" => &[("copy-code", strings::COPY, strings::COPY_CODE)],
+        "code" => &[("copy-code", strings::COPY.text(), strings::COPY_CODE.text())],
         "sheet" => &[
-            ("copy-table", strings::COPY, strings::COPY_TABLE),
-            ("save-table", strings::DOWNLOAD_TABLE, strings::DOWNLOAD_TABLE),
+            ("copy-table", strings::COPY.text(), strings::COPY_TABLE.text()),
+            ("save-table", strings::DOWNLOAD_TABLE.text(), strings::DOWNLOAD_TABLE.text()),
         ],
         _ => &[],
     };
@@ -24,6 +24,8 @@ pub fn add_buttons(block: &Element) -> Result<(), JsValue> {
         let button = document().create_element("button")?;
         button.set_class_name(class);
         button.set_attribute("title", title)?;
+        // Or its label would decide the direction of the table.
+        button.set_attribute("dir", "auto")?;
         button.set_text_content(Some(label));
         block.append_child(&button)?;
     }
@@ -41,7 +43,7 @@ pub fn on_click(event: MouseEvent) {
     };
     if let Some(text) = text {
         button.set_text_content(Some(strings::copied(clipboard::copy(text, None))));
-        set_timeout(move || button.set_text_content(Some(strings::COPY)), CONFIRMATION);
+        set_timeout(move || button.set_text_content(Some(strings::COPY.text())), CONFIRMATION);
     }
 }
 
@@ -50,7 +52,7 @@ fn save(table: &Element) {
     let language = window().navigator().language().unwrap_or_else(|| "en".into());
     let has_decimal_comma = js_sys::Number::from(0.5).to_locale_string(&language).includes(",", 0);
     let csv = sheet::csv(&plain::cells(table), if has_decimal_comma { ";" } else { "," });
-    if let Err(error) = download::save_text(&csv, "text/csv;charset=utf-8", strings::TABLE_FILE) {
+    if let Err(error) = download::save_text(&csv, "text/csv;charset=utf-8", strings::TABLE_FILE.text()) {
         web_sys::console::error_2(&"Chat Bridge: cannot save a table:".into(), &error);
     }
 }

@@ -52,9 +52,9 @@ fn picker(chat: Chat, what: What) -> impl IntoView {
         });
     };
     let label = match what {
-        What::Agent => words::AGENT,
-        What::Model => words::MODEL,
-        What::Mode => words::MODE,
+        What::Agent => words::AGENT.text(),
+        What::Model => words::MODEL.text(),
+        What::Mode => words::MODE.text(),
     };
     let is_fixed = move || what == What::Agent && !chat.is_empty();
     let option = move |Named { id, name }| {
@@ -63,7 +63,7 @@ fn picker(chat: Chat, what: What) -> impl IntoView {
     move || {
         (options.read().len() > 1).then(|| {
             view! {
-                <select aria-label=label title=move || if is_fixed() { words::AGENT_FIXED } else { label }
+                <select aria-label=label title=move || if is_fixed() { words::AGENT_FIXED.text() } else { label }
                     disabled=move || is_fixed() || chat.link.get() != Link::Ready
                     on:change=move |event| choose(event_target_value(&event))
                 >
@@ -85,8 +85,8 @@ pub fn agent_gone(chat: Chat) -> impl IntoView {
         view! {
             <div class="problem gone">
                 {icon(icons::INFO)}
-                <p>{words::AGENT_GONE}</p>
-                <button type="button" on:click=new_chat>{strings::NEW_CHAT}</button>
+                <p>{words::AGENT_GONE.text()}</p>
+                <button type="button" on:click=new_chat>{strings::NEW_CHAT.text()}</button>
             </div>
         }
     };

@@ -1,13 +1,16 @@
 //! Completes a command while the draft is a slash and the start of its name. The focus stays in the composer.
 
 use super::composer::is_composing;
-use crate::{state::Chat, strings::choices as words};
+use crate::{
+    state::Chat,
+    strings::{Words, choices as words},
+};
 use leptos::{ev::KeyboardEvent, prelude::*};
 
 const LIST_ID: &str = "commands";
 
 /// A name, its short form, and what it does.
-type Builtin = (&'static str, &'static str, &'static str);
+type Builtin = (&'static str, &'static str, Words);
 
 const BUILTINS: &[Builtin] = &[("help", "h", words::HELP), ("status", "", words::STATUS), ("clear", "", words::CLEAR)];
 
@@ -106,12 +109,12 @@ impl Completion {
             }
         };
         view! {
-            <ul id=LIST_ID class="commands" role="listbox" tabindex="-1" aria-label=words::COMMANDS
+            <ul id=LIST_ID class="commands" role="listbox" tabindex="-1" aria-label=words::COMMANDS.text()
                 hidden=move || !self.is_open() on:mousedown=|event| event.prevent_default()
             >
                 {move || self.matches.get().into_iter().enumerate().map(option).collect_view()}
             </ul>
-            <p class="unseen" aria-live="polite">{move || self.is_open().then_some(words::COMMANDS_HINT)}</p>
+            <p class="unseen" aria-live="polite">{move || self.is_open().then_some(words::COMMANDS_HINT.text())}</p>
         }
     }
 }
@@ -125,7 +128,9 @@ fn matching(chat: Chat, typed: &str) -> Vec<Match> {
     let agents = chat.agent().map(|agent| agent.commands).unwrap_or_default();
     let agents = agents.iter().map(|command| (command.name.as_str(), "", command.description.as_str()));
     let mut matches: Vec<Match> = Vec::new();
-    for (name, short, description) in BUILTINS.iter().copied().chain(agents) {
+    for (name, short, description) in
+        BUILTINS.iter().map(|(name, short, does)| (*name, *short, does.text())).chain(agents)
+    {
         let starts = name.get(..typed.len()).is_some_and(|start| start.eq_ignore_ascii_case(typed));
         if starts && matches.iter().all(|listed| listed.name != name) {
             let is_typed = typed.len() == name.len() || !typed.is_empty() && typed.eq_ignore_ascii_case(short);

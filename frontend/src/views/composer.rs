@@ -49,7 +49,7 @@ pub fn composer(chat: Chat, placeholder: String) -> impl IntoView {
             <div class="composer">
                 {attach::button(chat)}
                 <label data-text=sizer>
-                    <textarea rows="1" dir="auto" aria-label=strings::MESSAGE placeholder=placeholder node_ref=focus.0
+                    <textarea rows="1" dir=move || (!is_blank.get()).then_some("auto") aria-label=strings::MESSAGE.text() placeholder=placeholder node_ref=focus.0
                         prop:value=move || chat.draft.get()
                         on:input:target=move |event| chat.set_draft(event.target().value())
                         aria-autocomplete="list" aria-haspopup="listbox" aria-controls=move || completion.list_id()
@@ -57,12 +57,12 @@ pub fn composer(chat: Chat, placeholder: String) -> impl IntoView {
                         on:keydown=on_key
                     ></textarea>
                 </label>
-                <button type="button" class="stop" aria-label=strings::STOP title=strings::STOP
+                <button type="button" class="stop" aria-label=strings::STOP.text() title=strings::STOP.text()
                     hidden=move || !chat.is_busy() disabled=move || chat.link.get() != Link::Ready on:click=stop
                 >
                     {icon(icons::SQUARE)}
                 </button>
-                <button type="button" class="send" aria-label=strings::SEND title=strings::SEND
+                <button type="button" class="send" aria-label=strings::SEND.text() title=strings::SEND.text()
                     hidden=move || chat.is_busy() && is_blank.get() disabled=move || is_blank.get() on:click=send
                 >
                     {icon(icons::UP)}
@@ -88,8 +88,8 @@ pub fn is_composing(event: &KeyboardEvent) -> bool {
 fn link_status(link: Link) -> Option<impl IntoView> {
     let (class, words) = match link {
         Link::Ready => return None,
-        Link::Opening => ("link opening", strings::CONNECTING),
-        Link::Lost => ("link", strings::RECONNECTING),
+        Link::Opening => ("link opening", strings::CONNECTING.text()),
+        Link::Lost => ("link", strings::RECONNECTING.text()),
     };
     Some(view! { <p class=class>{words}</p> })
 }

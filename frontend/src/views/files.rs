@@ -28,14 +28,14 @@ fn card(chat: Chat, file: FileInfo, has_picture: bool) -> AnyView {
     let picture = (has_picture && file.image.is_some()).then(|| picture(chat, file.clone()));
     let progress = RwSignal::new("");
     let save = move |_| {
-        if progress.get() == words::DOWNLOADING {
+        if progress.get() == words::DOWNLOADING.text() {
             return;
         }
-        progress.set(words::DOWNLOADING);
+        progress.set(words::DOWNLOADING.text());
         let file = file.clone();
         spawn_local(async move {
             let saved = chat.file_api().download(&file.id).await.and_then(|it| download::save(&it, &file.name).ok());
-            progress.try_set(if saved.is_some() { "" } else { words::DOWNLOAD_FAILED });
+            progress.try_set(if saved.is_some() { "" } else { words::DOWNLOAD_FAILED.text() });
         });
     };
     view! {
@@ -106,24 +106,27 @@ pub fn list(chat: Chat) -> (AnyView, AnyView) {
     let content = move || {
         listed.get().map(|listed| match listed {
             Some(list) if list != FileList::default() => {
-                [group(words::MADE, list.made), group(words::ATTACHED, list.attached)].into_any()
+                [group(words::MADE.text(), list.made), group(words::ATTACHED.text(), list.attached)].into_any()
             }
-            other => view! { <p>{if other.is_some() { words::NONE_YET } else { words::LIST_FAILED }}</p> }.into_any(),
+            other => {
+                view! { <p>{if other.is_some() { words::NONE_YET.text() } else { words::LIST_FAILED.text() }}</p> }
+                    .into_any()
+            }
         })
     };
     let button = view! {
-        <button type="button" class="show-files" aria-label=words::FILES title=words::FILES aria-haspopup="dialog"
+        <button type="button" class="show-files" aria-label=words::FILES.text() title=words::FILES.text() aria-haspopup="dialog"
             hidden=move || !chat.attachments.in_conversation.get() on:click=open
         >
-            {icon(CLIP)} <span>{words::FILES}</span>
+            {icon(CLIP)} <span>{words::FILES.text()}</span>
         </button>
     };
     // Escape would close the bubble too.
     let on_key = |event: KeyboardEvent| event.stop_propagation();
     let list = view! {
-        <dialog class="file-list" aria-label=words::FILES node_ref=dialog on:keydown=on_key>
-            <h2>{words::FILES}</h2>
-            <button type="button" aria-label=strings::CLOSE title=strings::CLOSE on:click=close>{icon(icons::CROSS)}</button>
+        <dialog class="file-list" aria-label=words::FILES.text() node_ref=dialog on:keydown=on_key>
+            <h2>{words::FILES.text()}</h2>
+            <button type="button" aria-label=strings::CLOSE.text() title=strings::CLOSE.text() on:click=close>{icon(icons::CROSS)}</button>
             {content}
         </dialog>
     };

@@ -16,7 +16,7 @@ pub fn form(chat: Chat, at: (TurnId, PartId), form: ArcRwSignal<Form>) -> AnyVie
         settled => answers(settled, form.get_untracked().fields),
     };
     view! {
-        <section class="form" role="group" aria-label=words::QUESTION>
+        <section class="form" role="group" aria-label=words::QUESTION.text()>
             <p dir="auto">{form.get_untracked().message}</p>
             {body}
         </section>
@@ -52,8 +52,8 @@ fn questions(chat: Chat, at: (TurnId, PartId), fields: Vec<FormField>) -> AnyVie
         <form on:submit=submit>
             {fields.into_iter().enumerate().map(field).collect_view()}
             <div class="buttons">
-                <button type="submit" disabled=offline>{words::SUBMIT}</button>
-                <button type="button" disabled=offline on:click=skip>{words::SKIP}</button>
+                <button type="submit" disabled=offline>{words::SUBMIT.text()}</button>
+                <button type="button" disabled=offline on:click=skip>{words::SKIP.text()}</button>
             </div>
         </form>
     }

@@ -20,7 +20,7 @@ pub fn log(chat: Chat, greeting: Option<String>) -> impl IntoView {
     let history = chat.history;
     view! {
         <div class="conversation">
-            <div class="viewport" tabindex="0" role="log" aria-label=strings::CONVERSATION node_ref=viewport
+            <div class="viewport" tabindex="0" role="log" aria-live="off" aria-label=strings::CONVERSATION.text() node_ref=viewport
                 on:scroll=move |_| scroll.on_scroll()
             >
                 <div class="column" class:empty=move || is_empty.get()>
@@ -28,7 +28,7 @@ pub fn log(chat: Chat, greeting: Option<String>) -> impl IntoView {
                     <button type="button" class="earlier" hidden=move || !history.has_older.get()
                         on:click=move |_| chat.load_older()
                     >
-                        {strings::EARLIER}
+                        {strings::EARLIER.text()}
                     </button>
                     <For each=move || history.turns.get() key=|turn| turn.key children=move |model| turn::turn(chat, model) />
                     <For
@@ -38,7 +38,8 @@ pub fn log(chat: Chat, greeting: Option<String>) -> impl IntoView {
                     />
                 </div>
             </div>
-            <button type="button" class="to-latest" aria-label=strings::TO_LATEST title=strings::TO_LATEST
+            {super::speech::finished_answers(chat, viewport)}
+            <button type="button" class="to-latest" aria-label=strings::TO_LATEST.text() title=strings::TO_LATEST.text()
                 hidden=move || scroll.follows.get() on:click=move |_| scroll.go_to_end()
             >
                 {icon(icons::DOWN)}
@@ -67,9 +68,9 @@ fn welcome(chat: Chat, greeting: Option<String>) -> impl IntoView {
     view! {
         <div class="welcome">
             <span class="avatar">{icon(icons::CHAT)}</span>
-            <h2>{if is_guide { strings::GUIDE_HEADING } else { strings::GREETING }}</h2>
+            <h2>{if is_guide { strings::GUIDE_HEADING.text() } else { strings::GREETING.text() }}</h2>
             {greeting.or(text).map(|text| view! { <p dir="auto">{text}</p> })}
-            {is_guide.then(|| view! { <p>{strings::GUIDE_TEXT}</p> })}
+            {is_guide.then(|| view! { <p>{strings::GUIDE_TEXT.text()}</p> })}
             <div class="starters" hidden=questions.is_empty()>{questions.iter().cloned().map(starter).collect_view()}</div>
         </div>
     }

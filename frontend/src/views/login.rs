@@ -25,10 +25,10 @@ pub fn gate(chat: Chat) -> AnyView {
     let body = move || {
         let (heading, text, offer) = match access.get() {
             Access::Open => return None,
-            Access::Unconfirmed => ("", strings::CONNECTING.into(), None),
-            Access::SignedOut => (words::SIGNED_OUT, words::SIGNED_OUT_TEXT.into(), Some(offer())),
-            Access::Expired => (words::EXPIRED, words::EXPIRED_TEXT.into(), Some(offer())),
-            Access::NotAllowed(contact) => (words::NOT_ALLOWED, words::whom_to_ask(contact.as_deref()), None),
+            Access::Unconfirmed => ("", strings::CONNECTING.text().into(), None),
+            Access::SignedOut => (words::SIGNED_OUT.text(), words::SIGNED_OUT_TEXT.text().into(), Some(offer())),
+            Access::Expired => (words::EXPIRED.text(), words::EXPIRED_TEXT.text().into(), Some(offer())),
+            Access::NotAllowed(contact) => (words::NOT_ALLOWED.text(), words::whom_to_ask(contact.as_deref()), None),
         };
         Some(view! {
             <div class="gate" class:unconfirmed=heading.is_empty() role="status">
@@ -45,8 +45,8 @@ pub fn gate(chat: Chat) -> AnyView {
 fn offer() -> AnyView {
     let has_left = RwSignal::new(false);
     view! {
-        <a href="./" target="_blank" on:click=move |_| has_left.set(true)>{words::SIGN_IN}</a>
-        <p class="hint" hidden=move || !has_left.get()>{words::STILL_HERE}</p>
+        <a href="./" target="_blank" on:click=move |_| has_left.set(true)>{words::SIGN_IN.text()}</a>
+        <p class="hint" hidden=move || !has_left.get()>{words::STILL_HERE.text()}</p>
     }
     .into_any()
 }
@@ -54,7 +54,7 @@ fn offer() -> AnyView {
 pub fn person(chat: Chat) -> AnyView {
     let name = move || Some(words::signed_in_as(&chat.welcome.read().as_ref()?.person.as_ref()?.name));
     let changed = move || {
-        let notice = || view! { <p class="notice">{icon(icons::INFO)} {words::CHANGED}</p> };
+        let notice = || view! { <p class="notice">{icon(icons::INFO)} {words::CHANGED.text()}</p> };
         (chat.login.changed.get() && chat.loaded.get()).then(notice)
     };
     Effect::watch(move || chat.acted.track(), move |_, _, _| chat.login.changed.set(false), false);

@@ -21,6 +21,7 @@ mod scroll;
 mod selection;
 mod sheet;
 mod sidebar;
+mod speech;
 mod tools;
 mod turn;
 
@@ -82,7 +83,7 @@ pub fn app(options: Options) -> impl IntoView {
     };
     let close = (surface == Surface::Bubble).then(|| {
         view! {
-            <button type="button" class="close" aria-label=strings::CLOSE title=strings::CLOSE
+            <button type="button" class="close" aria-label=strings::CLOSE.text() title=strings::CLOSE.text()
                 on:click=move |_| host.read_value().ask_to_close()
             >
                 {icon(icons::CROSS)}
@@ -98,10 +99,10 @@ pub fn app(options: Options) -> impl IntoView {
                 <span class="avatar">{icon(icons::CHAT)}</span>
                 <h1 dir="auto">{options.title()}</h1>
                 {files_button}
-                <button type="button" aria-label=strings::NEW_CHAT title=strings::NEW_CHAT
+                <button type="button" aria-label=strings::NEW_CHAT.text() title=strings::NEW_CHAT.text()
                     disabled=move || chat.link.get() != Link::Ready || chat.is_empty() on:click=new_chat
                 >
-                    {icon(icons::NEW)} <span>{strings::NEW_CHAT}</span>
+                    {icon(icons::NEW)} <span>{strings::NEW_CHAT.text()}</span>
                 </button>
                 {close}
             </header>
@@ -109,7 +110,7 @@ pub fn app(options: Options) -> impl IntoView {
             {approvals::desk(chat)}
             {sidebar.not_found()}
             {log::log(chat, options.get("welcome"))}
-            {composer::composer(chat, options.get("placeholder").unwrap_or_else(|| strings::PLACEHOLDER.into()))}
+            {composer::composer(chat, options.get("placeholder").unwrap_or_else(|| strings::PLACEHOLDER.text().into()))}
             {files_list}
         </main>
     }

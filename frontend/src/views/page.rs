@@ -42,8 +42,8 @@ pub fn chip(chat: Chat) -> impl IntoView {
     };
     view! {
         <div class="context" hidden=move || chat.page.context.read().is_none()>
-            {move || chat.page.context.get().map(|context| folded(context, strings::GOES_ALONG))}
-            <button type="button" aria-label=strings::REMOVE title=strings::REMOVE on:click=remove>
+            {move || chat.page.context.get().map(|context| folded(context, strings::GOES_ALONG.text()))}
+            <button type="button" aria-label=strings::REMOVE.text() title=strings::REMOVE.text() on:click=remove>
                 {icon(icons::CROSS)}
             </button>
         </div>
@@ -52,7 +52,7 @@ pub fn chip(chat: Chat) -> impl IntoView {
 
 /// Above a message: what went with it.
 pub fn sent_with(context: PageContext) -> AnyView {
-    view! { <div class="context">{folded(context, strings::WENT_ALONG)}</div> }.into_any()
+    view! { <div class="context">{folded(context, strings::WENT_ALONG.text())}</div> }.into_any()
 }
 
 fn folded(PageContext { label, text }: PageContext, explanation: &'static str) -> AnyView {

@@ -59,7 +59,7 @@ fn argument((name, value): (String, String)) -> impl IntoView {
 }
 
 fn edit(edit: &Edit) -> AnyView {
-    let cut = edit.cut.then_some(strings::activity::EDIT_CUT);
+    let cut = edit.cut.then_some(strings::activity::EDIT_CUT.text());
     view! { <div class="edits">{super::diff::diff(&edit.path, &edit.diff)} {cut}</div> }.into_any()
 }
 
@@ -105,7 +105,7 @@ pub fn status_line(chat: Chat, Status { current, tally }: Status) -> AnyView {
 pub fn trace_block(chat: Chat, Trace { number, blocks, calls, tally }: Trace) -> AnyView {
     let heading = move || match tally.get() {
         Tally { open: 0, .. } => finished(tally.get()),
-        _ => strings::WORKING.into(),
+        _ => strings::WORKING.text().into(),
     };
     let part = move || (blocks.get() > 1).then(|| strings::trace_part(number, blocks.get()));
     view! {

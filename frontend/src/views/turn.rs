@@ -37,7 +37,7 @@ pub fn turn(chat: Chat, model: TurnModel) -> AnyView {
         >
             {question(chat, text, files, context)}
             <div class="answer">
-                <h2 class="unseen">{strings::ANSWER}</h2>
+                <h2 class="unseen">{strings::ANSWER.text()}</h2>
                 <For each=move || pages.get() key=|page| page.number children=page />
                 {standing}
             </div>
@@ -48,12 +48,12 @@ pub fn turn(chat: Chat, model: TurnModel) -> AnyView {
 
 /// A message that the server has not yet acknowledged.
 pub fn unsent(chat: Chat, text: String, files: Vec<FileInfo>, context: Option<PageContext>) -> impl IntoView {
-    view! { <article class="turn unsent">{question(chat, text, files, context)} <p class="progress">{strings::SENDING}</p></article> }
+    view! { <article class="turn unsent">{question(chat, text, files, context)} <p class="progress">{strings::SENDING.text()}</p></article> }
 }
 
 fn question(chat: Chat, text: String, files: Vec<FileInfo>, context: Option<PageContext>) -> impl IntoView {
     view! {
-        <h2 class="unseen">{strings::YOU_SAID}</h2>
+        <h2 class="unseen">{strings::YOU_SAID.text()}</h2>
         {context.map(page::sent_with)}
         {files::cards(chat, files, "asked")}
         <p class="question" dir="auto">{(!text.trim().is_empty()).then_some(text)}</p>
@@ -104,7 +104,7 @@ fn waiting(chat: Chat, turn: TurnId, state: TurnState, activity: RwSignal<Activi
             <p class="progress queued">
                 {strings::waiting(state)}
                 <button type="button" disabled=move || chat.link.get() != Link::Ready on:click=withdraw>
-                    {strings::WITHDRAW}
+                    {strings::WITHDRAW.text()}
                 </button>
             </p>
         }
@@ -114,7 +114,7 @@ fn waiting(chat: Chat, turn: TurnId, state: TurnState, activity: RwSignal<Activi
     let is_still = move || state == TurnState::Working && activity.get() != Activity::Nothing;
     view! {
         <p class="progress" class:still=is_still class:starting=state == TurnState::Starting>
-            <span class="dots" role="img" aria-label=strings::WORKING><i></i><i></i><i></i></span>
+            <span class="dots" role="img" aria-label=strings::WORKING.text()><i></i><i></i><i></i></span>
             <span>{strings::waiting(state)}</span>
         </p>
     }
@@ -142,7 +142,7 @@ fn ending(chat: Chat, turn: TurnId, outcome: Outcome) -> AnyView {
         <div class="problem ending">
             {icon(icons::ALERT)}
             <p>{words} {code}</p>
-            <button type="button" hidden=move || !is_last() on:click=retry>{icon(icons::AGAIN)} {strings::RETRY}</button>
+            <button type="button" hidden=move || !is_last() on:click=retry>{icon(icons::AGAIN)} {strings::RETRY.text()}</button>
         </div>
         {actions(chat, turn, false)}
     }

@@ -26,6 +26,14 @@ pub fn loader(request: &HeaderMap) -> Response {
     response
 }
 
+/// The first language that the chat speaks: of the page's own, then of those that the browser asks for.
+pub fn language(page: Option<&str>, request: &HeaderMap) -> String {
+    let wanted = page.into_iter().chain(items(request, header::ACCEPT_LANGUAGE));
+    let mut wanted = wanted.map(|tag| tag.split(['-', '_', ';']).next().unwrap_or(tag).trim().to_ascii_lowercase());
+    let is_spoken = |code: &String| code == "en" || Site::get(&format!("{FOLDER}/{code}.json")).is_some();
+    wanted.find(is_spoken).unwrap_or_else(|| "en".into())
+}
+
 fn serve(path: &str, cache_control: &'static str, request: &HeaderMap) -> Response {
     let encoding = [("br", ".br"), ("gzip", ".gz")].into_iter().find(|(name, _)| accepts(request, name));
     let suffix = encoding.map_or("", |(_, suffix)| suffix);
@@ -51,6 +59,7 @@ fn content_type(path: &str) -> Option<&'static str> {
     match path.rsplit_once('.')?.1 {
         "css" => Some("text/css; charset=utf-8"),
         "js" => Some("text/javascript; charset=utf-8"),
+        "json" => Some("application/json"),
         "svg" => Some("image/svg+xml"),
         "wasm" => Some("application/wasm"),
         _ => None,

@@ -24,6 +24,7 @@ const DECLARATIONS: &str = include_str!("../../../widget/chat-bridge.d.ts");
 
 const POLICY: &str = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; \
     img-src 'self' data: blob:; connect-src 'self'; frame-src 'self'; base-uri 'none'; form-action 'none'";
+const RIGHT_TO_LEFT: [&str; 4] = ["ar", "fa", "he", "ur"];
 const INLINE_OPTIONS: &str = r##" data-mode="embedded" data-container="#chat""##;
 
 /// Everything that a browser loads with `GET`.
@@ -77,18 +78,25 @@ impl Pages {
         self.web.allowed_origins.iter().any(|allowed| allowed == origin || allowed == "*" && !self.has_login)
     }
 
+    fn chat(&self, trusted: &str, language: Option<&str>, request: &HeaderMap) -> Response {
+        let language = assets::language(language, request);
+        let direction = if RIGHT_TO_LEFT.contains(&language.as_str()) { "rtl" } else { "ltr" };
+        page(&self.policy, CHAT, &[("trusted", trusted), ("language", &language), ("direction", direction)])
+    }
+
     fn base_url(&self, request: &HeaderMap) -> String {
         self.web.public_url.as_ref().map_or_else(|| format!("http://{}", host(request)), Url::to_string)
     }
 }
 
-async fn full_page(State(pages): State<Arc<Pages>>) -> Response {
-    page(&pages.policy, CHAT, &[("trusted", "")])
+async fn full_page(State(pages): State<Arc<Pages>>, request: HeaderMap) -> Response {
+    pages.chat("", None, &request)
 }
 
 #[derive(Deserialize)]
 struct Embedder {
     origin: String,
+    lang: Option<String>,
 }
 
 /// `frame-ancestors` is what keeps other sites out. The origin that the loader names only lets us say why.
@@ -96,7 +104,8 @@ async fn frame(State(pages): State<Arc<Pages>>, Query(embedder): Query<Embedder>
     let origin = Url::parse(&embedder.origin).map_or_else(|_| "null".into(), |url| url.origin().ascii_serialization());
     let is_own = is_own_origin(&pages.web, &origin, &request);
     if is_own || pages.lists(&origin) {
-        return page(&pages.policy, CHAT, &[("trusted", if is_own || pages.trusts(&origin) { &origin } else { "" })]);
+        let trusted = if is_own || pages.trusts(&origin) { &origin } else { "" };
+        return pages.chat(trusted, embedder.lang.as_deref(), &request);
     }
     tracing::warn!("A page at {origin} may not embed the chat. To allow it, add that origin to web.allowedOrigins.");
     (StatusCode::FORBIDDEN, page(POLICY, REFUSED, &[("origin", &origin)])).into_response()

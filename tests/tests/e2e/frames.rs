@@ -19,7 +19,7 @@ async fn a_script_needs_no_handshake_and_no_cookie() {
     let conversation = client.conversation.unwrap().0;
     assert_eq!(
         frames[0],
-        json!({"type": "opened", "conversation": conversation, "now": frames[0]["now"].as_u64().unwrap()})
+        json!({"type": "opened", "conversation": conversation, "now": frames[0]["now"].as_u64().unwrap(), "choice": {"agent": "default"}})
     );
     let updates: Vec<_> = frames.iter().filter(|frame| frame["type"] == "update").collect();
     let position = client.position.unwrap();

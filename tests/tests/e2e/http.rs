@@ -5,8 +5,8 @@ use crate::prelude::*;
 #[tokio::test]
 async fn health_counts_sessions_and_clients() {
     let bridge = TestBridge::scripted().await;
-    let agent = json!({"name": "scripted-agent"});
-    let idle = json!({"status": "ok", "connector": "web", "sessions": 0, "clients": 0, "agent": agent});
+    let agent = json!({"name": "scripted-agent", "status": "ok"});
+    let idle = json!({"status": "ok", "connector": "web", "sessions": 0, "clients": 0, "agent": agent, "agents": {"default": agent}});
     assert_eq!(bridge.health().await, (200, idle));
     let mut visitor = bridge.visitor().await;
     visitor.asks("Hello").await;

@@ -1,9 +1,8 @@
 //! Groups conversations by the person's own calendar.
 
-use crate::strings::history as words;
+use crate::strings::{self, history as words};
 use chat_bridge_protocol::Summary;
 use js_sys::{Date, Object, Reflect};
-use leptos::prelude::document;
 
 const DAY_MS: f64 = 86_400_000.0;
 
@@ -14,10 +13,10 @@ pub fn group<'a>(conversations: impl Iterator<Item = &'a Summary>) -> Vec<(Strin
     for summary in conversations {
         let date = Date::new(&(summary.updated_at as f64).into());
         let heading = match today - day(&date) {
-            ..=0 => words::TODAY.into(),
-            1 => words::YESTERDAY.into(),
-            2..=7 => words::WEEK.into(),
-            8..=30 => words::MONTH.into(),
+            ..=0 => words::TODAY.text().into(),
+            1 => words::YESTERDAY.text().into(),
+            2..=7 => words::WEEK.text().into(),
+            8..=30 => words::MONTH.text().into(),
             _ => month(&date),
         };
         match groups.last_mut().filter(|group| group.0 == heading) {
@@ -38,6 +37,5 @@ fn month(date: &Date) -> String {
     for (field, style) in [("month", "long"), ("year", "numeric")] {
         let _ = Reflect::set(&options, &field.into(), &style.into());
     }
-    let language = document().document_element().and_then(|root| root.get_attribute("lang"));
-    date.to_locale_date_string(language.as_deref().unwrap_or("en"), &options).into()
+    date.to_locale_date_string(&strings::language(), &options).into()
 }

@@ -66,7 +66,7 @@ impl Sidebar {
             request_animation_frame(move || self.take_focus());
         };
         view! {
-            <button type="button" class="show-history" aria-label=words::HISTORY title=words::HISTORY node_ref=self.toggle
+            <button type="button" class="show-history" aria-label=words::HISTORY.text() title=words::HISTORY.text() node_ref=self.toggle
                 aria-expanded=move || self.list.shown.get().to_string() on:click=toggle
             >
                 {icon(if self.surface == Surface::FullPage { icons::SIDEBAR } else { icons::CLOCK })}
@@ -101,8 +101,8 @@ impl Sidebar {
         let labels = move || groups.read().iter().map(|group| group.0.clone()).collect::<Vec<_>>();
         let count = move || list.listing.read().as_ref().map(|listing| listing.conversations.len());
         let status = move || match (count(), list.query.read_untracked().trim().is_empty()) {
-            (Some(0), true) => words::NONE_YET.into(),
-            (Some(0), false) => words::NONE_FOUND.into(),
+            (Some(0), true) => words::NONE_YET.text().into(),
+            (Some(0), false) => words::NONE_FOUND.text().into(),
             (Some(count), false) => words::found(count),
             _ => String::new(),
         };
@@ -112,18 +112,18 @@ impl Sidebar {
             (false, _) => "history cover",
         };
         view! {
-            <nav class=place aria-label=words::HISTORY tabindex="-1" hidden=move || !list.shown.get() on:keydown=on_key>
+            <nav class=place aria-label=words::HISTORY.text() tabindex="-1" hidden=move || !list.shown.get() on:keydown=on_key>
                 <div class="history-top">
-                    <button type="button" aria-label=words::HIDE title=words::HIDE node_ref=self.hide
+                    <button type="button" aria-label=words::HIDE.text() title=words::HIDE.text() node_ref=self.hide
                         hidden=move || self.docked.get() on:click=move |_| self.close()
                     >
                         {icon(icons::BACK)}
                     </button>
-                    <h2>{words::HISTORY}</h2>
+                    <h2>{words::HISTORY.text()}</h2>
                 </div>
                 <label class="history-search">
                     {icon(icons::for_kind(chat_bridge_protocol::ToolKind::Search))}
-                    <input type="search" dir="auto" aria-label=words::SEARCH placeholder=words::SEARCH
+                    <input type="search" dir="auto" aria-label=words::SEARCH.text() placeholder=words::SEARCH.text()
                         maxlength=QUERY_CHARS.to_string() node_ref=self.search
                         on:input=move |event| list.search(event_target_value(&event))
                     />
@@ -135,7 +135,7 @@ impl Sidebar {
                     <button type="button" class="history-more" on:click=move |_| list.load_more()
                         hidden=move || list.listing.read().as_ref().is_none_or(|listing| listing.next.is_none())
                     >
-                        {words::MORE}
+                        {words::MORE.text()}
                     </button>
                 </div>
             </nav>
@@ -152,9 +152,9 @@ impl Sidebar {
         };
         view! {
             <div class="not-found" role="alert" hidden=move || !self.chat.place.missing.get()>
-                <h2>{words::MISSING}</h2>
-                <p>{words::MISSING_TEXT}</p>
-                <button type="button" on:click=start>{words::START_NEW}</button>
+                <h2>{words::MISSING.text()}</h2>
+                <p>{words::MISSING_TEXT.text()}</p>
+                <button type="button" on:click=start>{words::START_NEW.text()}</button>
             </div>
         }
     }

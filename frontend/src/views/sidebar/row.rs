@@ -49,7 +49,7 @@ pub fn row(sidebar: Sidebar, Summary { id, snippet, .. }: Summary) -> AnyView {
     let title = Memo::new(move |_| {
         let listing = sidebar.list.listing.read();
         let own = listing.iter().flat_map(|it| &it.conversations).find(|it| it.id == *id.read_value());
-        own.map(|it| it.title.as_str()).filter(|title| !title.is_empty()).unwrap_or(words::UNTITLED).to_owned()
+        own.map(|it| it.title.as_str()).filter(|title| !title.is_empty()).unwrap_or(words::UNTITLED.text()).to_owned()
     });
     let row = Row { sidebar, id, title, step: RwSignal::new(Step::Closed), options: NodeRef::new() };
     let step = row.step;
@@ -119,9 +119,9 @@ impl Row {
         };
         view! {
             <div class="row-step">
-                {button("rename", words::RENAME, move || self.step.set(Step::Renaming))}
-                {button("export", words::EXPORT, export)}
-                {button("delete", words::DELETE, move || self.step.set(Step::Deleting))}
+                {button("rename", words::RENAME.text(), move || self.step.set(Step::Renaming))}
+                {button("export", words::EXPORT.text(), export)}
+                {button("delete", words::DELETE.text(), move || self.step.set(Step::Deleting))}
             </div>
         }
         .into_any()
@@ -150,9 +150,9 @@ impl Row {
         };
         view! {
             <div class="row-step">
-                <input dir="auto" aria-label=words::TITLE maxlength=TITLE_CHARS.to_string() node_ref=field on:keydown=on_key />
-                {button("cancel", words::CANCEL, move || self.close())}
-                {button("save", words::SAVE, save)}
+                <input dir="auto" aria-label=words::TITLE.text() maxlength=TITLE_CHARS.to_string() node_ref=field on:keydown=on_key />
+                {button("cancel", words::CANCEL.text(), move || self.close())}
+                {button("save", words::SAVE.text(), save)}
             </div>
         }
         .into_any()
@@ -168,10 +168,10 @@ impl Row {
             spawn_local(async move { self.sidebar.list.delete(&id).await });
         };
         view! {
-            <div class="row-step" role="group" aria-label=words::CONFIRM_DELETE>
-                <p>{words::CONFIRM_DELETE}</p>
-                <button type="button" class="cancel" node_ref=cancel on:click=move |_| self.close()>{words::CANCEL}</button>
-                {button("delete for-good", words::DELETE, delete)}
+            <div class="row-step" role="group" aria-label=words::CONFIRM_DELETE.text()>
+                <p>{words::CONFIRM_DELETE.text()}</p>
+                <button type="button" class="cancel" node_ref=cancel on:click=move |_| self.close()>{words::CANCEL.text()}</button>
+                {button("delete for-good", words::DELETE.text(), delete)}
             </div>
         }
         .into_any()

@@ -45,7 +45,7 @@ async fn a_streamed_answer_ends_as_the_same_dom_that_a_reload_draws() {
     let streamed = answers(browser).await;
     assert_eq!(browser.texts(".turn:first-of-type td.center").await, ["1 & 2"]);
     assert_eq!(
-        browser.eval("$('a[title]').href + ' ' + $('a[title]').title").await,
+        browser.eval("$('.text a[title]').href + ' ' + $('.text a[title]').title").await,
         "https://example.com/?a=1&b=2 a > b"
     );
     assert_eq!(browser.eval("$$('input').map((box) => box.checked).slice(0, 2)").await, json!([true, false]));

@@ -62,7 +62,7 @@ async fn typing_never_approves_and_stop_withdraws() {
     browser.element(".allow").await;
     browser.presses(&format!("{ENTER} y a")).await;
     assert_eq!(browser.draft().await, " y a");
-    browser.presses(&format!("{SHIFT}{TAB}")).await;
+    browser.presses(&format!("{SHIFT}{TAB}{TAB}")).await;
     assert_eq!(browser.eval("document.activeElement.textContent").await, "Deny");
     browser.clicks(".stop").await;
     browser.sees("Withdrawn").await;

@@ -10,7 +10,7 @@ const DOWN: &str = "\u{e015}";
 const TAB: &str = "\u{e004}";
 
 fn with_choices() -> Setup {
-    let setup = Setup::bare();
+    let setup = Setup::bare().config(json!({"identity": {"proxy": "none"}}));
     let sales = agent(&setup, "sales", &[Trait::Resume]);
     let legal = agent(&setup, "legal", &[Trait::Resume, Trait::ModelOption, Trait::EarlyCommands]);
     setup.config(json!({"agents": {"sales": sales, "legal": legal}})).config(json!({

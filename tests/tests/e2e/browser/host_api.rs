@@ -45,9 +45,11 @@ async fn early_calls_are_kept_in_order_and_events_tell_no_text() {
         .await;
     assert_eq!(browser.eval("style('html').colorScheme").await, "dark");
     browser.types(" and mine").await;
-    host(browser, "ChatBridge.prefill('Three'), ChatBridge.newChat()").await;
+    host(browser, "ChatBridge.prefill('Three')").await;
+    browser.until("$('textarea').value === 'Two and mine\\n\\nThree'").await;
+    host(browser, "ChatBridge.newChat(), ChatBridge.prefill('Four')").await;
     browser.element(".welcome").await;
-    assert_eq!(browser.draft().await, "Two and mine\n\nThree");
+    assert_eq!(browser.draft().await, "Four");
 
     browser.leaves_frame().await;
     browser.eval("ChatBridge.toggle(), ChatBridge.close(), ChatBridge.destroy()").await;

@@ -60,7 +60,7 @@ async fn the_bubble_works_from_the_keyboard_and_marks_an_unread_answer() {
     assert_eq!(browser.eval("$('button').ariaLabel").await, "Assistant");
 
     scene.bridge.agent.release("answer");
-    browser.until("$('.unread')?.ariaLabel === 'Assistant: new answer'").await;
+    browser.until("$('.unread')?.ariaLabel === 'Assistant: New answer'").await;
     browser.presses(ENTER).await;
     browser.until("shown('iframe') && !$('.unread')").await;
     browser.enters_frame().await;

@@ -32,7 +32,9 @@ async fn in_third_call(tool_messages: Value) -> Scene {
 /// Each line of the answer's tool messages, without its duration.
 async fn lines(browser: &Browser) -> Value {
     let words = "[line, ...line.children].filter((it) => it.matches('.action, .state, .count')).map((it) => it.innerText.trim())";
-    browser.eval(&format!("$$('.line, .tool-status > .count').map((line) => {words}.filter(Boolean).join(', '))")).await
+    browser
+        .eval(&format!("$$('.turn .line, .tool-status > .count').map((line) => {words}.filter(Boolean).join(', '))"))
+        .await
 }
 
 async fn check_mode(mode: &str, running: &[&str], finished: &[&str]) {

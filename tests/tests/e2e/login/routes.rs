@@ -152,7 +152,10 @@ fn routes_in(path: &Path) -> BTreeSet<String> {
 fn the_tables_hold_every_route_and_frame() {
     // These three serve the same routes again under the path of `web.publicUrl`, where the table is walked too.
     let under_prefix = ["&folder", "prefix", "kept.route(prefix"];
-    let listed = ROUTES.iter().map(|(row, _)| route_of(row)).chain(under_prefix).map(String::from).collect();
+    // It has a loopback port of its own, and `page_tools` tries its secrets.
+    let for_agents = "/mcp";
+    let listed =
+        ROUTES.iter().map(|(row, _)| route_of(row)).chain(under_prefix).chain([for_agents]).map(String::from).collect();
     let served = routes_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../server/src"));
     let unmatched: Vec<_> = served.symmetric_difference(&listed).collect();
     assert!(unmatched.is_empty(), "ROUTES and the router differ in {unmatched:?}");

@@ -88,7 +88,10 @@ async fn another_persons_files_history_and_processes_are_out_of_reach() {
 
 #[tokio::test]
 async fn ordinary_work_is_possible() {
-    let bridge = Setup::opencode(json!({"permission": {"bash": "allow", "edit": "allow"}})).start().await;
+    let bridge =
+        Setup::opencode(json!({"permission": {"bash": "allow", "edit": "allow", "external_directory": "allow"}}))
+            .start()
+            .await;
     let mut colleague = Colleague::of(&bridge).await;
     let write = json!({"filePath": "report.txt", "content": "figures"});
     super::calls(&bridge, &mut colleague.visitor, "write", write).await;
