@@ -5,7 +5,7 @@
 
 use crate::{
     config::{Acp, Config, DEFAULT_AGENT},
-    store::Owner,
+    store::{Owner, random_id},
 };
 use anyhow::{Context, Result, bail};
 use cap_std::{
@@ -153,6 +153,23 @@ impl Workspaces {
             }
         }
         Ok(())
+    }
+
+    /// Names a workspace that no conversation has yet. A mark finds it again after a crash.
+    pub fn add_spare(&self) -> io::Result<String> {
+        let (marks, name) = (self.root.join("spares"), random_id());
+        create_private(&marks).and_then(|()| fs::write(marks.join(&name), "")).map(|()| name)
+    }
+
+    pub fn claim_spare(&self, name: &str) -> io::Result<()> {
+        fs::remove_file(self.root.join("spares").join(name))
+    }
+
+    pub fn remove_spares(&self) -> io::Result<()> {
+        let mut marks = fs::read_dir(self.root.join("spares")).into_iter().flatten().flatten();
+        marks.try_for_each(|mark| {
+            remove_path(&self.base.join(mark.file_name())).and_then(|()| fs::remove_file(mark.path()))
+        })
     }
 
     pub fn exists(&self, owner: &Owner, name: &str) -> bool {

@@ -6,7 +6,9 @@
 use super::{
     Fault, elicitation,
     lines::{self, Line, TextJoiner},
+    locks::Locks,
     process::{self, Exit, Launch},
+    supervisor,
     translate::{self, AgentCommand, Translated, Update},
 };
 use agent_client_protocol::{
@@ -76,6 +78,8 @@ pub struct Connection {
     exit: Exit,
     stopped: CancellationToken,
     _stop: DropGuard,
+    /// By session.
+    pub claims: Locks<String>,
     pub capabilities: acp::AgentCapabilities,
     pub info: Option<acp::Implementation>,
 }
@@ -141,8 +145,16 @@ impl Connection {
         });
         let Ok(rpc) = rpc.await else { return Err(exit.wait().await) };
 
-        let mut connection =
-            Self { rpc, routes, exit, stopped, _stop: guard, capabilities: Default::default(), info: None };
+        let mut connection = Self {
+            rpc,
+            routes,
+            exit,
+            stopped,
+            _stop: guard,
+            claims: Locks::default(),
+            capabilities: Default::default(),
+            info: None,
+        };
         let forms = acp::ElicitationCapabilities::new().form(acp::ElicitationFormCapabilities::new());
         let hello = acp::InitializeRequest::new(ProtocolVersion::V1)
             .client_capabilities(acp::ClientCapabilities::new().elicitation(forms))
@@ -184,6 +196,11 @@ impl Connection {
         routes.retain(|_, route| !route.updates.is_closed());
         routes.insert(session.to_owned(), Route { updates, joiner: TextJoiner::default() });
         receiver
+    }
+
+    /// The memory of the agent's largest process.
+    pub fn resident_bytes(&self) -> u64 {
+        self.exit.supervisor.map_or(0, supervisor::largest_below)
     }
 
     pub fn is_alive(&self) -> bool {

@@ -2,8 +2,8 @@
 
 use super::{Agent, Fault, Home, placement::Sharing, pool::Lease, session};
 use chat_bridge_protocol::FailureCode;
-use std::{sync::Arc, time::Duration};
-use tokio::time::{sleep, timeout};
+use std::{future::pending, pin::pin, sync::Arc, time::Duration};
+use tokio::time::{interval, sleep, timeout};
 
 /// A process of one person's stops after this long without a turn.
 const IDLE_PROCESS: Duration = Duration::from_secs(10 * 60);
@@ -78,7 +78,7 @@ impl Agent {
     }
 
     /// Returns when the agent needs another check, with the reason if that is a failure.
-    async fn watch(&self, process: Lease) -> Option<Fault> {
+    async fn watch(self: &Arc<Self>, process: Lease) -> Option<Fault> {
         let warm = if self.placement.sharing == Sharing::Everyone {
             Some(process)
         } else {
@@ -87,6 +87,13 @@ impl Agent {
             None
         };
         let mut health = self.health.subscribe();
+        let mut replaced = pin!(async {
+            match &warm {
+                Some(process) => self.look_after(process).await,
+                None => pending().await,
+            }
+        });
+        let mut sweep = interval(IDLE_PROCESS / 10);
         loop {
             let changed = self.pool.changed.notified();
             match (&*health.borrow_and_update(), &warm) {
@@ -98,7 +105,8 @@ impl Agent {
                 Some(fault) = async { Some(warm.as_ref()?.connection.ended().await) } => self.opened::<()>(&Err(fault)),
                 _ = health.changed() => {}
                 () = changed, if warm.is_some() => {}
-                () = sleep(IDLE_PROCESS / 10) => self.pool.stop_idle(IDLE_PROCESS),
+                () = &mut replaced => return None,
+                _ = sweep.tick() => self.pool.stop_idle(IDLE_PROCESS),
             }
         }
     }

@@ -10,32 +10,11 @@ use super::{
     sandbox::{self, Needs},
 };
 use crate::{
-    store::Owner,
+    store::{Owner, SessionRef},
     workspace::{Banned, Folder},
 };
 use chat_bridge_protocol::FailureCode;
-use std::{
-    collections::HashMap,
-    io,
-    path::PathBuf,
-    sync::{Arc, Mutex, Weak},
-};
-use tokio::sync::{Mutex as Turnstile, OwnedMutexGuard};
-
-/// A lock for each home in use. OpenCode processes that start together in a fresh one break each other's database.
-#[derive(Default)]
-pub struct HomeLocks(Mutex<HashMap<Option<PathBuf>, Weak<Turnstile<()>>>>);
-
-impl HomeLocks {
-    /// `None` is the admin's home.
-    pub fn lock(&self, home: Option<PathBuf>) -> impl Future<Output = OwnedMutexGuard<()>> + use<> {
-        let mut locks = self.0.lock().unwrap();
-        locks.retain(|_, lock| lock.strong_count() > 0);
-        let lock = locks.get(&home).and_then(Weak::upgrade).unwrap_or_default();
-        locks.insert(home, Arc::downgrade(&lock));
-        lock.lock_owned()
-    }
-}
+use std::{io, sync::Arc};
 
 impl Agent {
     /// Makes a session's folder, and takes out of it and of the home whatever the agent would load as config.
@@ -43,6 +22,17 @@ impl Agent {
         let (home, folder) = (home.clone(), self.placement.folder);
         self.in_fresh_home(&home.owner.clone(), move |agent| {
             agent.workspaces.prepare(folder, &home.owner, &home.workspace, &agent.banned())
+        })
+        .await
+    }
+
+    /// Like [`Self::prepare`], for the folder of a session that the picker offers. One outside the chat is the admin's.
+    pub(super) async fn prepare_borrowed(self: &Arc<Self>, home: &Home, session: &SessionRef) -> Result<(), Fault> {
+        let folder = session.folder.clone();
+        self.in_fresh_home(&home.owner, move |agent| match folder.starts_with(agent.workspaces.base()) {
+            true if folder.is_symlink() => Err(io::Error::other("the session's folder has become a link")),
+            true => agent.banned().clear_above(&folder),
+            false => Ok(()),
         })
         .await
     }
@@ -69,6 +59,8 @@ impl Agent {
     pub(super) async fn launch(self: Arc<Self>, owner: Owner) -> Result<Process, Fault> {
         let was_known = self.known.get().is_some();
         let process = self.start_process(Some(owner.clone())).await?;
+        let can = &process.connection.capabilities;
+        self.about.lock().unwrap().restores = can.load_session || can.session_capabilities.resume.is_some();
         let Some(info) = &process.connection.info else { return Ok(process) };
         if process.api.is_none() && info.name == opencode::NAME {
             return Err(Fault::new(FailureCode::ProtocolMismatch, opencode::UNRECOGNISED));

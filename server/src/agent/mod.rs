@@ -13,6 +13,7 @@ mod health;
 mod known;
 mod launch;
 mod lines;
+mod locks;
 mod mcp;
 mod media;
 mod menu;
@@ -23,9 +24,11 @@ mod policy;
 mod pool;
 mod process;
 mod sandbox;
+mod saved;
 mod session;
 pub mod supervisor;
 mod translate;
+mod upkeep;
 
 pub use agents::Agents;
 pub use fault::Fault;
@@ -35,6 +38,7 @@ pub use media::{Block, Media};
 pub use opencode::plan_set_by;
 pub use pool::Lease;
 pub use process::own_binary;
+pub use saved::Said;
 pub use session::{Prompt, Session};
 pub use translate::{FileChange, Reply, ToolPatch, Update};
 
@@ -48,7 +52,7 @@ use chat_bridge_protocol::FailureCode;
 use choice::{Choice, Kind};
 use connection::Shared;
 use known::Known;
-use launch::HomeLocks;
+use locks::Locks;
 use menu::Menu;
 use offer::Offer;
 use placement::{Placement, Reach, Sharing};
@@ -59,7 +63,7 @@ use sha2::{Digest, Sha256};
 use std::{
     fs::File,
     os::unix::fs::OpenOptionsExt,
-    path::Path,
+    path::{Path, PathBuf},
     sync::{Arc, Mutex, OnceLock},
 };
 use tokio::sync::{OnceCell, watch};
@@ -87,6 +91,8 @@ pub struct About {
     pub name: String,
     pub version: Option<String>,
     pub model: Option<String>,
+    /// It can resume or load a session.
+    pub restores: bool,
     /// What colleagues may choose besides the defaults.
     pub other_models: Vec<String>,
     pub other_modes: Vec<String>,
@@ -119,7 +125,9 @@ pub struct Agent {
     sighted: Mutex<Vec<Option<String>>>,
     /// Known once the agent has opened a session.
     menu: Mutex<Option<Menu>>,
-    homes: HomeLocks,
+    /// OpenCode processes that start together in a fresh home break each other's database. `None` is the admin's.
+    homes: Locks<Option<PathBuf>>,
+    upkeep: upkeep::Upkeep,
 }
 
 impl Agent {
@@ -193,6 +201,7 @@ impl Agent {
             sighted: Mutex::default(),
             menu: Mutex::default(),
             homes: Default::default(),
+            upkeep: Default::default(),
         });
         if let Some(sandbox) = &agent.sandbox {
             agent.about.lock().unwrap().notes.extend(sandbox.notes(&agent.needs()));
@@ -236,12 +245,15 @@ impl Agent {
     ) -> Result<(Session, Lease), Fault> {
         let folder = self.workspaces.path(self.placement.folder, &home.owner, &home.workspace);
         self.prepare(home).await?;
-        if let Some(stored) = stored.filter(|stored| stored.backend == self.backend && stored.folder == folder) {
-            let process = self.lease(home).await?;
+        let is_in_place = |stored: &SessionRef| stored.folder == folder || stored.borrowed.is_some();
+        if let Some(stored) = stored.filter(|stored| self.can_resume(stored) && is_in_place(stored)) {
+            if stored.borrowed.is_some() {
+                self.prepare_borrowed(home, stored).await?;
+            }
+            let process = self.lease(home).await?.claim(&stored.id).await;
             let servers = self.mcp_servers(&process.connection, page);
-            let restore =
-                async { Ok((stored.id.clone(), session::restore(&process.connection, stored, servers).await?)) };
-            match self.finish_opening(&process, &folder, choice, restore).await {
+            let restore = async { Ok((stored.clone(), session::restore(&process.connection, stored, servers).await?)) };
+            match self.finish_opening(&process, choice, restore).await {
                 Ok(session) => return Ok((session, process)),
                 // These would fail a new session too, and the old one is still good once they are mended.
                 Err(fault) if matches!(fault.code, FailureCode::AuthInvalid | FailureCode::ModelNotSet) => {
@@ -252,25 +264,29 @@ impl Agent {
         }
         let process = self.lease(home).await?;
         let create = session::create(&process.connection, &folder, self.mcp_servers(&process.connection, page));
-        let session = self.finish_opening(&process, &folder, choice, create).await?;
+        let create = async { create.await.map(|(id, offer)| (self.reference(id, &folder), offer)) };
+        let session = self.finish_opening(&process, choice, create).await?;
+        let process = process.claim(&session.reference.id).await;
         Ok((session, process))
+    }
+
+    fn reference(&self, id: String, folder: &Path) -> SessionRef {
+        let (agent, backend) = (self.settings().name.clone(), self.backend.clone());
+        SessionRef { id, agent, backend, folder: folder.into(), borrowed: None }
     }
 
     async fn finish_opening(
         &self,
         process: &Lease,
-        folder: &Path,
         choice: &ChoiceRecord,
-        open: impl Future<Output = Result<(String, Offer), Fault>>,
+        open: impl Future<Output = Result<(SessionRef, Offer), Fault>>,
     ) -> Result<Session, Fault> {
         self.within_start_time(process, async {
-            let (id, mut offer) = open.await?;
-            if let (Some(api), Some(_)) = (&process.api, &self.sandbox) {
-                opencode::check_policy(api, folder, &id).await?;
+            let (reference, mut offer) = open.await?;
+            if let Some(api) = process.api.as_ref().filter(|_| self.sandbox.is_some() || reference.borrowed.is_some()) {
+                opencode::check_policy(api, &reference.folder, &reference.id).await?;
             }
-            self.configure(process, &id, &mut offer, choice).await?;
-            let agent = self.settings().name.clone();
-            let reference = SessionRef { id, agent, backend: self.backend.clone(), folder: folder.into() };
+            self.configure(process, &reference.id, &mut offer, choice).await?;
             Ok(Session::listen(process, reference, self.placement.folder, offer, choice.clone()).await)
         })
         .await

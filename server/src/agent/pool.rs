@@ -9,7 +9,10 @@ use std::{
     sync::{Arc, Mutex, Weak},
     time::Duration,
 };
-use tokio::{sync::Notify, time::Instant};
+use tokio::{
+    sync::{Notify, OwnedMutexGuard},
+    time::Instant,
+};
 
 pub struct Process {
     pub connection: Connection,
@@ -24,6 +27,13 @@ struct Slot {
 }
 
 impl Slot {
+    fn start(key: &str, start: impl Future<Output = Result<Process, Fault>> + Send + 'static) -> Arc<Self> {
+        let process = start.map(|started| started.map(Arc::new)).boxed().shared();
+        // The start goes on even if the one who asked presses Stop.
+        tokio::spawn(process.clone());
+        Arc::new(Self { key: key.into(), process, last_used: Instant::now().into() })
+    }
+
     fn is_dead(&self) -> bool {
         self.process.peek().is_some_and(|started| !started.as_ref().is_ok_and(|process| process.connection.is_alive()))
     }
@@ -65,7 +75,7 @@ impl Pool {
                 Fault::new(FailureCode::AgentBusy, format_args!("all {} limits.agentProcesses are in use", self.limit))
             })?;
         };
-        Ok(Lease { process: hold.slot.process.clone().await?, hold })
+        Ok(Lease { process: hold.slot.process.clone().await?, hold, _claim: None })
     }
 
     fn slot<F>(&self, key: &str, start: impl Fn() -> F) -> Option<Arc<Slot>>
@@ -80,10 +90,7 @@ impl Pool {
                     slots.values().filter_map(|slot| Some((slot.idle_since()?, slot.key.clone()))).min()?;
                 slots.remove(&idlest);
             }
-            let process = start().map(|started| started.map(Arc::new)).boxed().shared();
-            // The start goes on even if the one who asked presses Stop.
-            tokio::spawn(process.clone());
-            slots.insert(key.into(), Arc::new(Slot { key: key.into(), process, last_used: Instant::now().into() }));
+            slots.insert(key.into(), Slot::start(key, start()));
         }
         slots.get(key).cloned()
     }
@@ -130,6 +137,7 @@ impl Drop for Hold {
 pub struct Lease {
     process: Arc<Process>,
     hold: Hold,
+    _claim: Option<Arc<OwnedMutexGuard<()>>>,
 }
 
 impl Lease {
@@ -139,6 +147,31 @@ impl Lease {
             self.hold.pool.slots.lock().unwrap().remove(&self.hold.slot.key);
             self.hold.pool.changed.notify_waiters();
         }
+    }
+
+    /// Retires it, and has `successor` take its place.
+    pub fn succeed_with(&self, successor: Process) {
+        let (Hold { pool, slot }, successor) = (&self.hold, std::future::ready(Ok(successor)));
+        pool.slots.lock().unwrap().insert(slot.key.clone(), Slot::start(&slot.key, successor));
+        pool.changed.notify_waiters();
+    }
+
+    /// Waits until this is the process's only lease.
+    pub async fn alone(&self) {
+        loop {
+            let changed = self.hold.pool.changed.notified();
+            // The pool holds the slot too.
+            if Arc::strong_count(&self.hold.slot) <= 2 {
+                return;
+            }
+            changed.await;
+        }
+    }
+
+    /// Waits until no other lease has the session, which the picker can attach to several conversations.
+    pub async fn claim(self, session: &str) -> Self {
+        let claim = self.connection.claims.lock(session.into()).await;
+        Self { _claim: Some(Arc::new(claim)), ..self }
     }
 
     pub fn is_retired(&self) -> bool {
@@ -169,6 +202,6 @@ impl Ticket {
     pub fn renew(&self) -> Option<Lease> {
         let slot = self.slot.upgrade().filter(|slot| !slot.is_dead() && self.pool.holds(slot))?;
         let process = slot.process.peek()?.clone().ok()?;
-        Some(Lease { process, hold: Hold { pool: self.pool.clone(), slot } })
+        Some(Lease { process, hold: Hold { pool: self.pool.clone(), slot }, _claim: None })
     }
 }

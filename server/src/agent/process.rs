@@ -36,11 +36,14 @@ pub struct Launch {
 
 /// Tells how a process ended.
 #[derive(Clone)]
-pub struct Exit(watch::Receiver<Option<Fault>>);
+pub struct Exit {
+    pub supervisor: Option<Pid>,
+    ended: watch::Receiver<Option<Fault>>,
+}
 
 impl Exit {
     pub async fn wait(mut self) -> Fault {
-        let ended = self.0.wait_for(Option::is_some).await.ok().and_then(|fault| fault.clone());
+        let ended = self.ended.wait_for(Option::is_some).await.ok().and_then(|fault| fault.clone());
         ended.unwrap_or_else(|| Fault::new(FailureCode::StreamTerminated, "the server is stopping"))
     }
 }
@@ -81,8 +84,8 @@ pub fn spawn(
 
     let (ended, exit) = watch::channel(None);
     let last_words = tokio::spawn(log_stderr(stderr));
+    let pid = child.id().and_then(|id| Pid::from_raw(id as i32));
     tasks.spawn(async move {
-        let pid = child.id().and_then(|id| Pid::from_raw(id as i32));
         if stop.run_until_cancelled(child.wait()).await.is_none() {
             pid.map(|pid| kill_process(pid, Signal::TERM));
         }
@@ -103,7 +106,7 @@ pub fn spawn(
         let _ = timeout(Duration::from_secs(2), stop.cancelled()).await;
         stop.cancel();
     });
-    Ok((stdin, stdout, Exit(exit)))
+    Ok((stdin, stdout, Exit { supervisor: pid, ended: exit }))
 }
 
 /// Returns the last line.

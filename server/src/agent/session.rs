@@ -18,7 +18,7 @@ use std::{path::Path, time::Duration};
 use tokio::{sync::mpsc, time::timeout};
 
 /// Some agents replay a loaded session after their reply. The replay is over when it pauses for this long.
-const REPLAY_PAUSE: Duration = Duration::from_millis(250);
+pub const REPLAY_PAUSE: Duration = Duration::from_millis(250);
 
 /// Sends a request that opens a session. The reply stays JSON, for [`Offer::read`].
 async fn open(agent: &Connection, request: impl JsonRpcMessage) -> Result<serde_json::Value, Fault> {
@@ -36,7 +36,7 @@ pub async fn restore(agent: &Connection, session: &SessionRef, servers: Vec<acp:
     let (id, folder) = (session.id.clone(), &session.folder);
     let mut fault = Fault::new(FailureCode::ProtocolMismatch, "the agent can neither resume nor load a session");
     if agent.capabilities.session_capabilities.resume.is_some() {
-        match open(agent, acp::ResumeSessionRequest::new(id.clone(), folder).mcp_servers(servers.clone())).await {
+        match open(agent, acp::ResumeSessionRequest::new(id, folder).mcp_servers(servers.clone())).await {
             Ok(reply) => return Ok(Offer::read(&reply)),
             Err(refused) => fault = refused,
         }
@@ -44,7 +44,12 @@ pub async fn restore(agent: &Connection, session: &SessionRef, servers: Vec<acp:
     if !agent.capabilities.load_session {
         return Err(fault);
     }
-    let reply = open(agent, acp::LoadSessionRequest::new(id, folder).mcp_servers(servers)).await?;
+    load(agent, session, servers).await
+}
+
+pub async fn load(agent: &Connection, session: &SessionRef, servers: Vec<acp::McpServer>) -> Result<Offer, Fault> {
+    let request = acp::LoadSessionRequest::new(session.id.clone(), &session.folder).mcp_servers(servers);
+    let reply = open(agent, request).await?;
     Ok(Offer { replays: true, ..Offer::read(&reply) })
 }
 
@@ -111,6 +116,7 @@ impl Session {
         drop(updates);
         let Some(process) = ticket.renew() else { return };
         let _ = timeout(patience, async {
+            let process = process.claim(&reference.id).await;
             close(&process.connection, &reference.id).await;
             if let Some(api) = process.api.as_ref().filter(|_| folder != Folder::Empty) {
                 let _ = api.release(&reference.folder).await;

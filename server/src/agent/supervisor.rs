@@ -99,13 +99,34 @@ fn end_descendants() {
 }
 
 fn children() -> Vec<Pid> {
-    let me = getpid().as_raw_nonzero().to_string();
-    let child = |entry: fs::DirEntry| {
+    processes().filter(|process| process.parent == getpid()).map(|process| process.pid).collect()
+}
+
+/// The resident bytes of the largest descendant of `root`.
+pub fn largest_below(root: Pid) -> u64 {
+    let (mut rest, mut parents, mut largest) = (processes().collect::<Vec<_>>(), vec![root], 0);
+    while let Some(parent) = parents.pop() {
+        for child in rest.extract_if(.., |process| process.parent == parent) {
+            parents.push(child.pid);
+            largest = largest.max(child.pages);
+        }
+    }
+    largest * rustix::param::page_size() as u64
+}
+
+struct Stat {
+    pid: Pid,
+    parent: Pid,
+    pages: u64,
+}
+
+fn processes() -> impl Iterator<Item = Stat> {
+    let read = |entry: fs::DirEntry| {
         let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
         let stat = fs::read(entry.path().join("stat")).ok()?;
-        // The parent is the second field after the name, which may itself hold brackets and spaces.
-        let parent = stat.rsplit(|byte| *byte == b')').next()?.split(|byte| *byte == b' ').nth(2)?;
-        (parent == me.as_bytes()).then_some(pid)
+        // The fields follow the name, which may itself hold brackets and spaces.
+        let fields: Vec<_> = str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?.split(' ').collect();
+        Some(Stat { pid, parent: Pid::from_raw(fields.get(2)?.parse().ok()?)?, pages: fields.get(22)?.parse().ok()? })
     };
-    fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(child).collect()
+    fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read)
 }

@@ -13,6 +13,8 @@ pub enum Update {
         text: String,
         message: Option<String>,
     },
+    /// What the person said, in a replay.
+    Asked(String),
     Media(Media),
     Tool(Box<ToolPatch>),
     /// The agent waits to hear whether it may use a tool. Dropping `answer` cancels the request.
@@ -91,6 +93,9 @@ pub fn update(json: &str) -> Translated {
     Translated::Update(match serde_json::from_value(value) {
         Ok(SessionUpdate::AgentThoughtChunk(acp::ContentChunk { content: ContentBlock::Text(it), .. })) => {
             Update::Thought(it.text)
+        }
+        Ok(SessionUpdate::UserMessageChunk(acp::ContentChunk { content: ContentBlock::Text(it), .. })) => {
+            Update::Asked(it.text)
         }
         Ok(SessionUpdate::AgentMessageChunk(chunk)) => match chunk.content {
             ContentBlock::Text(it) => {

@@ -52,7 +52,7 @@ impl Config {
         );
         self.agents.iter_mut().for_each(|agent| agent.fill_in(&self.base_dir));
         // Only an admin who named no agent at all gets the guide when OpenCode is missing.
-        self.agents.iter_mut().for_each(|agent| drop(agent.command.get_or_insert_with(|| "opencode".into())));
+        self.agents.iter_mut().for_each(|agent| _ = agent.command.get_or_insert_with(|| "opencode".into()));
         if self.agents.is_empty() {
             let mut agent = short_form.unwrap_or_default();
             agent.name = DEFAULT_AGENT.into();

@@ -123,25 +123,36 @@ impl<'de> Deserialize<'de> for People {
 }
 
 fn secret<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
-    let secret = String::deserialize(deserializer)?.trim().to_owned();
-    if secret.len() < SHORTEST_SECRET || secret.contains(char::is_control) {
-        return Err(Error::custom(format!(
-            "expected one line of at least {SHORTEST_SECRET} characters. `openssl rand -hex 32` makes a good secret"
-        )));
-    }
-    Ok(Some(secret))
+    checked_secret(&String::deserialize(deserializer)?).map(Some).map_err(Error::custom)
+}
+
+pub fn checked_secret(written: &str) -> Result<String> {
+    let secret = written.trim();
+    ensure!(
+        secret.len() >= SHORTEST_SECRET && !secret.contains(char::is_control),
+        "expected one line of at least {SHORTEST_SECRET} characters. `openssl rand -hex 32` makes a good secret"
+    );
+    Ok(secret.into())
 }
 
 impl Config {
     /// A mistake here must never leave the chat open to more people than the admin meant.
     pub(super) fn check_identity(&mut self) -> Result<()> {
         let identity = &self.identity;
+        for (name, own) in &self.api_keys {
+            let twin = self.api_keys.iter().find(|(other, it)| *other != name && it.key == own.key);
+            twin.map_or(Ok(()), |(other, _)| {
+                Err(anyhow::anyhow!("apiKeys.{name} and apiKeys.{other} are the same key"))
+            })?;
+        }
         ensure!(
             identity.proxy.is_some() || *identity == Identity::default(),
             "identity.proxy is missing: name the login proxy that the other identity settings are for"
         );
         ensure!(
-            self.approvals != super::Approvals::Admins || !self.admins.is_empty(),
+            self.approvals != super::Approvals::Admins
+                || !self.admins.is_empty()
+                || self.api_keys.values().any(|key| key.admin),
             "approvals is \"admins\", but admins names nobody, so every request would time out"
         );
         let Some(proxy) = identity.proxy.filter(|_| identity.is_on()) else {
@@ -175,6 +186,7 @@ impl Config {
 
     /// The values that are the server's own business, and that no agent may be given.
     pub fn secrets(&self) -> Vec<String> {
-        self.identity.secret.iter().cloned().chain(self.connector_secrets()).collect()
+        let keys = self.api_keys.values().map(|it| &it.key);
+        self.identity.secret.iter().chain(keys).cloned().chain(self.connector_secrets()).collect()
     }
 }

@@ -16,16 +16,6 @@ pub struct Connector {
     settings: Map<String, Value>,
 }
 
-/// Has no effect.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct SessionPicker {
-    enabled: bool,
-    connectors: Vec<String>,
-    #[serde(rename = "mirrorIntervalSeconds")]
-    _mirror_interval_seconds: Option<f64>,
-}
-
 impl Config {
     pub(super) fn apply_older_spellings(&mut self) {
         let tools = &mut self.tool_messages;
@@ -66,10 +56,6 @@ impl Config {
         let enabled = self.connectors().into_iter().filter(|(_, connector)| connector.enabled == Some(true));
         let unused = enabled.map(|(name, _)| format!("{name} is enabled but unused: Chat Bridge serves the web only."));
         self.notes.extend(unused.collect::<Vec<_>>());
-        let SessionPicker { enabled, connectors, .. } = &self.session_picker;
-        if *enabled && (connectors.is_empty() || connectors.iter().any(|name| name == "web")) {
-            self.notes.push("sessionPicker is enabled but unused: there is no session picker.".into());
-        }
         if self.verbose_errors {
             self.notes.push("verboseErrors is unused: the cause of a failure is always in the log.".into());
         }

@@ -7,9 +7,11 @@ mod dotenv;
 mod files;
 mod identity;
 mod jsonc;
+mod keys;
 mod legacy;
 mod load;
 mod mcp;
+mod picker;
 mod reader;
 mod sandbox;
 #[cfg(test)]
@@ -24,7 +26,7 @@ pub use sandbox::{Openings, Sandbox};
 pub use values::absolute;
 
 use chat_bridge_protocol::ToolMode;
-use legacy::{Connector, SessionPicker};
+use legacy::Connector;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::{collections::BTreeMap, ffi::OsString, path::PathBuf, time::Duration};
@@ -67,6 +69,8 @@ pub struct Config {
     pub allowed_users: Option<Vec<People>>,
     /// Who decides approvals and reads the audit record, written like `allowedUsers`.
     pub admins: Vec<People>,
+    /// Keys for programs, by name.
+    pub api_keys: BTreeMap<String, keys::ApiKey>,
     /// Whom a refused person should ask. By default the e-mail addresses in `admins`.
     pub contact: Option<String>,
     /// The agent that these settings are for: the first, unless they come from [`Config::for_agent`].
@@ -113,7 +117,7 @@ pub struct Config {
     default_agent: Option<String>,
     /// Has no effect: the cause of a failure is in the log.
     verbose_errors: bool,
-    session_picker: SessionPicker,
+    pub session_picker: picker::SessionPicker,
     discord: Connector,
     irc: Connector,
     matrix: Connector,
@@ -273,6 +277,9 @@ pub struct Limits {
     /// Agent processes running at one time.
     #[serde(deserialize_with = "values::positive")]
     pub agent_processes: u32,
+    /// The memory past which a process that everyone shares is replaced between turns.
+    #[serde(deserialize_with = "values::positive")]
+    pub agent_megabytes: u32,
     /// The length of one message.
     #[serde(deserialize_with = "values::positive")]
     pub message_bytes: u32,
@@ -301,6 +308,7 @@ impl Default for Limits {
         Self {
             turns_at_once: 100,
             agent_processes: 32,
+            agent_megabytes: 1200,
             message_bytes: 256 * 1024,
             sockets: 20_000,
             messages_per_minute: 120,

@@ -8,6 +8,7 @@ use super::{
     forms::OpenForm,
     leftovers,
     log::Log,
+    picker::{Pick, Picker},
     results::Results,
     saver::Saver,
     turn::Phase,
@@ -16,6 +17,7 @@ use crate::{
     agent::{Home, Session, Update},
     limits::Claim,
     page::{self, Endpoint},
+    person::Person,
     refused::Refused,
     store::{
         ChoiceRecord, ConversationRecord, Leftover, Page, PartRecord, SessionRef, TurnRecord, Write, now, random_id,
@@ -23,6 +25,7 @@ use crate::{
 };
 use anyhow::Result;
 use chat_bridge_protocol::{FileId, Outcome, PageContext, PartId, Refusal, TurnId, TurnState, Wish};
+use futures_util::future::BoxFuture;
 use std::{pin::pin, sync::Arc};
 use tokio::{
     sync::{mpsc, oneshot, watch},
@@ -31,7 +34,7 @@ use tokio::{
 
 pub enum Command {
     Message {
-        name: Option<String>,
+        from: Person,
         id: String,
         text: String,
         files: Vec<FileId>,
@@ -73,6 +76,9 @@ pub struct Actor {
     pub ending: Option<(TurnId, Outcome)>,
     /// Those that wait, oldest first.
     pub forms: Vec<OpenForm>,
+    pub picker: Picker,
+    /// Ends when the idle session should be closed.
+    rest: Option<BoxFuture<'static, ()>>,
     saver: Saver,
 }
 
@@ -92,6 +98,8 @@ impl Actor {
             results: Results::default(),
             ending: None,
             forms: Vec::new(),
+            picker: Picker::default(),
+            rest: None,
             saver,
         }
     }
@@ -106,6 +114,11 @@ impl Actor {
                 Box::pin(self.announce_end(turn, outcome)).await;
             }
             self.start_next_turn();
+            if self.session.is_none() || !matches!(self.phase, Phase::Idle) {
+                self.rest = None;
+            } else if self.rest.is_none() {
+                self.rest = self.agent().map(|agent| agent.rest());
+            }
             let save_at = self.saver.due(&self.log.borrow(), &self.record);
             let wake_at = save_at.into_iter().chain(self.deadline()).chain(self.results.due).min();
             // Setting a timer costs more than a chunk does, so one that is merely early is left to fire.
@@ -123,6 +136,8 @@ impl Actor {
                     None => break,
                 },
                 Some(verdict) = self.approvals.verdicts.recv() => Box::pin(self.decide(verdict)).await,
+                (turn, change) = self.picker.mirrored() => self.post_mirrored(turn, change),
+                Some(()) = async { self.rest.as_mut()?.await; Some(()) } => self.close_session(),
                 _ = self.saver.landed(), if self.saver.is_busy() => {}
                 () = &mut timer, if wake_at.is_some() => {
                     if save_at.is_some_and(|at| at <= Instant::now()) {
@@ -178,13 +193,18 @@ impl Actor {
     }
 
     pub fn leftover(&self, workspace: Option<String>, session: Option<SessionRef>) -> Leftover {
-        Leftover { id: random_id(), owner: self.record.owner.clone(), workspace, session }
+        Leftover {
+            id: random_id(),
+            owner: self.record.owner.clone(),
+            workspace,
+            session: session.and_then(SessionRef::own),
+        }
     }
 
     async fn obey(&mut self, command: Command) {
         match command {
-            Command::Message { name, id, text, files, context, done } => {
-                drop(done.send(self.take_message(name, id, text, files, context).await))
+            Command::Message { from, id, text, files, context, done } => {
+                drop(done.send(self.take_message(from, id, text, files, context).await))
             }
             Command::Choose { wish, done } => drop(done.send(self.choose(wish).await)),
             Command::Stop(turn) => {
@@ -214,7 +234,7 @@ impl Actor {
 
     async fn take_message(
         &mut self,
-        owner_name: Option<String>,
+        from: Person,
         message_id: String,
         text: String,
         files: Vec<FileId>,
@@ -229,7 +249,9 @@ impl Actor {
         let command = Builtin::parse(&text).filter(|_| files.is_empty());
         // An agent would take anything beside one of its commands for that command's arguments.
         let listed = self.agent().map_or(&[][..], |agent| &agent.settings().commands);
-        let is_command = command.is_some() || commands::agent_command(&text, listed).is_some();
+        let is_pick =
+            files.is_empty() && Pick::parse(&text).is_some() && self.agent().is_some_and(|it| it.has_picker());
+        let is_command = command.is_some() || is_pick || commands::agent_command(&text, listed).is_some();
         let context = context.filter(|_| !is_command);
         let mut choice = self.record.choice.clone();
         if command.is_none() {
@@ -264,18 +286,25 @@ impl Actor {
         let state = if reply.is_some() { TurnState::Ended(Outcome::Finished) } else { TurnState::Queued };
         let parts = Vec::from_iter(reply.map(PartRecord::Text));
         let (files, attached) = self.attach(id, &files).await?;
+        self.note_sender(from.admin);
         let turn = TurnRecord {
             id,
             message_id,
             text,
             files,
             context,
-            local: !parts.is_empty(),
+            local: is_pick || !parts.is_empty(),
             state,
             created_at: now(),
             parts,
         };
-        let record = ConversationRecord { owner_name, choice, last_turn: id, updated_at: now(), ..self.record.clone() };
+        let record = ConversationRecord {
+            owner_name: from.name,
+            choice,
+            last_turn: id,
+            updated_at: now(),
+            ..self.record.clone()
+        };
         let writes = [Write::Turn(record.id.clone(), turn.clone()), receipt].into_iter().chain(attached).collect();
         self.save_as(record, writes).await.map_err(|_| Refused::storage())?;
         self.context.lists.changed(&self.record.owner);
@@ -318,7 +347,7 @@ impl Actor {
         self.log.send_replace(Log::new(Page { turns: Vec::new(), more: false }, choice));
         self.saver = Saver::new(self.context.store.clone(), &self.log.borrow(), self.record.clone());
         let tokens = std::mem::take(&mut self.answer).tokens;
-        self.results = Results::default();
+        (self.results, self.picker) = Default::default();
         (self.approvals, self.ending) = (Approvals::new(self.context.desk.clone()), None);
         let patience = self.context.config.timeouts.stop;
         let stopped = std::mem::replace(&mut self.phase, Phase::Idle).abandon(patience);

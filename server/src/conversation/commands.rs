@@ -62,6 +62,9 @@ pub fn help(context: &Context, record: &ConversationRecord) -> String {
          - `/clear` deletes this conversation, its files and the agent's memory of it\n",
         escape(&config.bot_name)
     );
+    if context.agent_of(&record.choice).is_some_and(|agent| agent.has_picker()) {
+        help += super::picker::HELP;
+    }
     for command in context.agent_of(&record.choice).into_iter().flat_map(|agent| agent.offer().commands) {
         let _ = writeln!(help, "- `/{}` {}", command.name, escape(&command.description));
     }

@@ -21,6 +21,7 @@ mod lists;
 mod log;
 mod markers;
 mod mentions;
+mod picker;
 mod recap;
 mod results;
 mod saver;
@@ -132,7 +133,7 @@ impl Conversation {
         }
         context.iter().try_for_each(page::context::check)?;
         let (done, result) = oneshot::channel();
-        let _ = self.commands.send(Command::Message { name: from.name.clone(), id, text, files, context, done }).await;
+        let _ = self.commands.send(Command::Message { from: from.clone(), id, text, files, context, done }).await;
         result.await.unwrap_or_else(|_| Err(Refused::storage()))
     }
 

@@ -1,6 +1,6 @@
 //! The life of a turn, from waiting to its one end.
 
-use super::{actor::Actor, commands, fold, leftovers, recap, results::Results};
+use super::{actor::Actor, commands, fold, leftovers, picker::Picked, recap, results::Results};
 use crate::{
     agent::{Agent, Block, Fault, Lease, PageServer, Prompt, Reply, Session, Update},
     limits::Place,
@@ -8,7 +8,7 @@ use crate::{
     store::{ConversationRecord, PartRecord, Write, now},
 };
 use chat_bridge_protocol::{FailureCode, Notice, Outcome, TurnId, TurnState};
-use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, future::BoxFuture};
 use std::{
     future::pending,
     time::{Duration, SystemTime},
@@ -41,6 +41,12 @@ pub enum Phase {
         heard: Instant,
         quiet: bool,
     },
+    /// A command of the session picker waits for the agent.
+    Picking {
+        turn: TurnId,
+        _place: Place,
+        picked: BoxFuture<'static, Result<Picked, Fault>>,
+    },
     Lingering {
         turn: TurnId,
         until: Instant,
@@ -57,13 +63,14 @@ pub enum Step {
     Moved(Option<u32>),
     Opened(Result<(Session, Lease), Fault>),
     Replied(Result<Reply, Fault>),
+    Picked(Result<Picked, Fault>),
     Cancelled(Option<Reply>),
 }
 
 impl Phase {
     pub fn turn(&self) -> Option<TurnId> {
         match self {
-            Self::Admitting { turn, .. } | Self::Opening { turn, .. } => Some(*turn),
+            Self::Admitting { turn, .. } | Self::Opening { turn, .. } | Self::Picking { turn, .. } => Some(*turn),
             Self::Prompting { turn, .. } | Self::Lingering { turn, .. } => Some(*turn),
             Self::Idle | Self::Cancelling { .. } => None,
         }
@@ -74,6 +81,7 @@ impl Phase {
             Self::Admitting { place, .. } => Step::Moved(place.moved().await),
             Self::Opening { session, .. } => Step::Opened(session.await),
             Self::Prompting { prompt, .. } => Step::Replied((&mut prompt.reply).await),
+            Self::Picking { picked, .. } => Step::Picked(picked.await),
             Self::Cancelling { confirmed, .. } => Step::Cancelled(confirmed.await),
             Self::Idle | Self::Lingering { .. } => pending().await,
         }
@@ -134,7 +142,9 @@ impl Actor {
                 self.session = Some(session);
                 self.prompt(turn, place, process).await;
             }
-            (Phase::Opening { turn, .. }, Step::Opened(Err(fault))) => self.fail(turn, &fault),
+            (Phase::Opening { turn, .. }, Step::Opened(Err(fault)))
+            | (Phase::Picking { turn, .. }, Step::Picked(Err(fault))) => self.fail(turn, &fault),
+            (Phase::Picking { turn, .. }, Step::Picked(Ok(picked))) => self.finish_pick(turn, picked),
             (Phase::Prompting { turn, tells, .. }, Step::Replied(Ok(Reply { outcome, .. }))) => {
                 self.report(None);
                 if tells {
@@ -162,6 +172,12 @@ impl Actor {
         }
     }
 
+    /// Frees what the agent holds for an idle session. The next turn waits for that, and restores it.
+    pub fn close_session(&mut self) {
+        let (Some(session), patience) = (self.session.take(), self.context.config.timeouts.stop) else { return };
+        self.phase = Phase::Cancelling { told: None, confirmed: Box::pin(session.close(patience).map(|()| None)) };
+    }
+
     /// For a session that is about to open. The last one's secret stops working.
     async fn open_endpoint(&mut self, agent: &Agent) -> Option<PageServer> {
         self.endpoint = None;
@@ -178,6 +194,12 @@ impl Actor {
         let Some(agent) = self.agent().cloned() else {
             return self.fail(turn, &Fault::new(FailureCode::BinaryNotFound, "the conversation's agent was removed"));
         };
+        if self.log.borrow().turn(turn).is_some_and(|turn| turn.local) {
+            self.phase = Phase::Picking { turn, _place: place, picked: self.pick(turn, agent) };
+            return;
+        }
+        // Another conversation may have used the session since, so each turn claims and restores it.
+        self.session.take_if(|_| agent.has_picker());
         let choice = self.record.choice.clone();
         let session: BoxFuture<_> = match self.session.take().and_then(|open| Some((open.process()?, open))) {
             Some((process, open)) if self.page.is_stale() => {
@@ -193,6 +215,11 @@ impl Actor {
             }
             Some((process, open)) => Box::pin(agent.adjust(open, process, choice)),
             None => {
+                if self.record.session.is_none()
+                    && !self.context.workspaces.exists(&self.record.owner, &self.record.workspace)
+                {
+                    self.record.workspace = agent.take_spare().unwrap_or_else(|| self.record.workspace.clone());
+                }
                 let (home, stored) = (self.home(), self.record.session.clone());
                 let page = self.open_endpoint(&agent).await;
                 Box::pin(async move { agent.open(&home, stored.as_ref(), page.as_ref(), &choice).await })
@@ -301,7 +328,11 @@ impl Actor {
                     self.answer.tokens = Some(context.used);
                     self.log.send_modify(|log| log.context = Some(context));
                 }
-                Update::Permission { .. } | Update::Form { .. } | Update::Thought(_) | Update::Alive => {}
+                Update::Permission { .. }
+                | Update::Form { .. }
+                | Update::Thought(_)
+                | Update::Asked(_)
+                | Update::Alive => {}
             }
         }
     }

@@ -44,6 +44,26 @@ impl Store {
         Ok(rows.bind(&owner.0).fetch_all(&self.pool).await?)
     }
 
+    /// The latest conversations that have a session, each with its title. No `owner` means everyone's.
+    pub async fn with_sessions(&self, owner: Option<&Owner>) -> Result<Vec<(ConversationRecord, String)>> {
+        let rows = match owner {
+            Some(owner) => query(
+                "SELECT * FROM conversations WHERE owner = $1 AND session IS NOT NULL AND title IS NOT NULL
+                 ORDER BY updated_at DESC LIMIT 100",
+            )
+            .bind(&owner.0),
+            None => query(
+                "SELECT * FROM conversations WHERE session IS NOT NULL AND title IS NOT NULL
+                 ORDER BY updated_at DESC LIMIT 100",
+            ),
+        };
+        let titled = |row: SqliteRow| {
+            let title = row.try_get("title")?;
+            Ok((conversation(row)?, title))
+        };
+        rows.fetch_all(&self.pool).await?.into_iter().map(titled).collect()
+    }
+
     /// Conversations with a turn that has not ended.
     pub async fn unfinished(&self) -> Result<Vec<ConversationId>> {
         let ids = query_scalar("SELECT DISTINCT conversation FROM turns WHERE NOT ended").fetch_all(&self.pool).await?;

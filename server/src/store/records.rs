@@ -99,6 +99,27 @@ pub struct SessionRef {
     pub agent: String,
     pub backend: String,
     pub folder: PathBuf,
+    /// Set if the session picker attached it. It is then never deleted with the conversation.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub borrowed: Option<Box<Borrowed>>,
+}
+
+impl SessionRef {
+    /// The session that belongs to the conversation that holds this one.
+    pub fn own(self) -> Option<Self> {
+        match self.borrowed {
+            Some(borrowed) => borrowed.instead_of,
+            None => Some(self),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Borrowed {
+    pub needs_admin: bool,
+    /// The conversation's own session, and the turn up to which that holds everything.
+    pub instead_of: Option<SessionRef>,
+    pub told: TurnId,
 }
 
 #[derive(Clone, Debug)]

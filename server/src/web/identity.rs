@@ -10,6 +10,7 @@ use axum::{
 };
 use chat_bridge_protocol::{SignedIn, Welcome};
 use std::sync::Arc;
+use subtle::ConstantTimeEq;
 use tokio::time::Instant;
 
 /// The person behind one request or socket.
@@ -34,7 +35,19 @@ impl Visit {
     }
 }
 
+/// The program whose key the request bears. Any other `Authorization` may be meant for a proxy.
+pub fn key_holder(app: &App, request: &HeaderMap) -> Option<Person> {
+    let (scheme, given) = request.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    let is_given =
+        |key: &str| scheme.eq_ignore_ascii_case("bearer") && key.as_bytes().ct_eq(given.trim().as_bytes()).into();
+    let (name, key) = app.config.api_keys.iter().find(|(_, it)| is_given(&it.key))?;
+    Some(Person { owner: Owner(format!("key:{name}")), name: Some(name.clone()), admin: key.admin })
+}
+
 pub async fn identify(app: &App, request: &HeaderMap) -> Result<Visit, Denied> {
+    if let Some(person) = key_holder(app, request) {
+        return Ok(Visit { person, until: None, visitor: None });
+    }
     // Behind a login proxy, no cookie or token of an anonymous visitor counts.
     let Some(login) = &app.login else { return Ok(Visit::anonymous(Visitor::of(app, request).await?)) };
     let (person, until) = login.admit(request).await?;
@@ -43,7 +56,7 @@ pub async fn identify(app: &App, request: &HeaderMap) -> Result<Visit, Denied> {
 
 /// `POST /api/session`: tells the chat who is using it and its settings, or why no socket would be accepted.
 pub async fn welcome(State(app): State<Arc<App>>, request: HeaderMap) -> Result<impl IntoResponse, Denied> {
-    let (visit, token) = if app.login.is_some() {
+    let (visit, token) = if app.login.is_some() || key_holder(&app, &request).is_some() {
         (identify(&app, &request).await?, None)
     } else {
         let (visitor, token) = Visitor::welcome(&app, &request).await?;

@@ -54,6 +54,14 @@ impl Api {
         Ok(())
     }
 
+    /// Does ahead what a folder's first session and first prompt would wait for.
+    pub async fn load(&self, folder: &Path) -> Result<(), Fault> {
+        for path in ["config/providers", "command", "file?path=."] {
+            self.get_in(folder, path).await?;
+        }
+        Ok(())
+    }
+
     /// Frees the memory and the MCP servers of a folder, which closing its session does not.
     pub async fn release(&self, folder: &Path) -> Result<(), Fault> {
         self.call(Method::POST, "instance/dispose", folder).await?.error_for_status().map(drop).map_err(fault)

@@ -36,7 +36,7 @@ CREATE TABLE conversations (
     created_at BIGINT NOT NULL,
     updated_at BIGINT NOT NULL
 , owner_name TEXT);
-INSERT INTO "conversations" VALUES('98069822dd2748ef99326d6d7d485b83','visitor:6cb8a9228f614f4e8719b99209597632','1d93d3ba8ad44510abb25a24d839ef6f','{"id":"3471d6cd-ebc3-4fa5-b357-a9547a6dfee1","backend":"scripted","folder":"/var/lib/chat-bridge/workspaces/people/075bca3dac538b4db47906ab2e2742c5/workspaces/1d93d3ba8ad44510abb25a24d839ef6f"}',5,2,1798920036386,1798920036613,NULL);
+INSERT INTO "conversations" VALUES('98069822dd2748ef99326d6d7d485b83','visitor:6cb8a9228f614f4e8719b99209597632','1d93d3ba8ad44510abb25a24d839ef6f','{"id":"3471d6cd-ebc3-4fa5-b357-a9547a6dfee1","agent":"default","backend":"scripted","folder":"/var/lib/chat-bridge/workspaces/people/075bca3dac538b4db47906ab2e2742c5/workspaces/1d93d3ba8ad44510abb25a24d839ef6f"}',5,2,1798920036386,1798920036613,NULL);
 CREATE TABLE leftovers (
     id TEXT PRIMARY KEY,
     body TEXT NOT NULL -- JSON: Leftover

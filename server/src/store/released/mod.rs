@@ -32,6 +32,6 @@ async fn a_database_of_0_1_0_opens_whole() -> Result<()> {
     );
     assert_eq!(turns[3].state, TurnState::Ended(Outcome::Failed(FailureCode::StreamTerminated)));
     assert_eq!(turns[4].texts().collect::<Vec<_>>(), [String::from_iter((0..26).map(|n| format!("w{n}x ")))]);
-    assert_eq!(store.audit(0).next().await?.context("the audit record")?.lines().count(), 3);
+    assert_eq!(store.export(Record::Audit, 0).next().await?.context("the audit record")?.lines().count(), 3);
     Ok(())
 }

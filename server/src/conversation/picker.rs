@@ -1,0 +1,284 @@
+//! The session picker: commands that list the agent's saved sessions, and attach or mirror one.
+//!
+//! Everyone gets the sessions of their own conversations. Only admins get other people's, and those that began
+//! outside the chat.
+
+use super::{Context, actor::Actor, commands::escape, markers};
+use crate::{
+    agent::{Agent, Fault, Home, Said},
+    store::{Borrowed, PartRecord, SessionRef},
+};
+use chat_bridge_protocol::{FailureCode, Outcome, TurnId};
+use futures_util::future::BoxFuture;
+use std::{future::pending, sync::Arc};
+
+const LISTED: usize = 20;
+/// A mirror stops after posting this often.
+const POSTS: usize = 200;
+const CHATS: &str = "Conversations in this chat";
+const MIRRORING: &str = "Any message stops the mirror.";
+
+pub const HELP: &str = "- `/p` lists the folders with saved sessions, and `/p 2` picks one\n\
+    - `/s` lists its sessions, and `/s 2` attaches one to this conversation\n\
+    - `/m 2` mirrors a session without changing it\n\
+    - `/r` reloads the attached session, and `/d` detaches it\n";
+
+#[derive(Clone, Copy)]
+pub enum Pick {
+    Projects(Option<usize>),
+    Sessions(Option<usize>),
+    Mirror(Option<usize>),
+    Reload,
+    Detach,
+}
+
+impl Pick {
+    pub fn parse(text: &str) -> Option<Self> {
+        let mut words = text.split_whitespace();
+        let (name, number) = (words.next()?.to_ascii_lowercase(), words.next().map(str::parse).transpose().ok()?);
+        match (name.as_str(), number, words.next()) {
+            ("/p" | "/projects", _, None) => Some(Self::Projects(number)),
+            ("/s" | "/sessions", _, None) => Some(Self::Sessions(number)),
+            ("/m" | "/mirror", _, None) => Some(Self::Mirror(number)),
+            ("/r" | "/reload", None, _) => Some(Self::Reload),
+            ("/d" | "/detach", None, _) => Some(Self::Detach),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Clone)]
+struct Entry {
+    session: SessionRef,
+    title: String,
+    needs_admin: bool,
+}
+
+#[derive(Default)]
+pub struct Picker {
+    /// Whether the latest message came from an admin.
+    pub admin: bool,
+    listing: Listing,
+    mirror: Option<(TurnId, BoxFuture<'static, Mirrored>)>,
+}
+
+/// As last shown, so that a number means what the person read.
+#[derive(Default)]
+struct Listing {
+    projects: Vec<(String, Vec<Entry>)>,
+    chosen: usize,
+}
+
+pub struct Picked {
+    listing: Listing,
+    reply: String,
+    effect: Effect,
+}
+
+enum Effect {
+    Nothing,
+    Attach(Entry),
+    Mirror(SessionRef, Vec<Said>),
+    Detach,
+}
+
+pub struct Mirrored(SessionRef, Result<Vec<Said>, Fault>);
+
+impl Picker {
+    pub fn stop_mirror(&mut self) {
+        self.mirror = None;
+    }
+
+    pub async fn mirrored(&mut self) -> (TurnId, Mirrored) {
+        match &mut self.mirror {
+            Some((turn, change)) => (*turn, change.await),
+            None => pending().await,
+        }
+    }
+}
+
+/// What a command needs, apart from the actor, which must not wait for the agent.
+struct Errand {
+    context: Arc<Context>,
+    agent: Arc<Agent>,
+    home: Home,
+    admin: bool,
+    attached: Option<SessionRef>,
+}
+
+impl Errand {
+    async fn run(self, pick: Option<Pick>, mut listing: Listing) -> Result<Picked, Fault> {
+        if listing.projects.is_empty() || matches!(pick, Some(Pick::Projects(None) | Pick::Sessions(None))) {
+            let chosen = listing.projects.get(listing.chosen).map(|(name, _)| name.clone());
+            listing.projects = self.projects().await?;
+            listing.chosen = listing.projects.iter().position(|(name, _)| Some(name) == chosen.as_ref()).unwrap_or(0);
+        }
+        let (reply, effect) = match pick {
+            None => ("The session picker is off.".into(), Effect::Nothing),
+            Some(Pick::Projects(None)) => (listing.show_projects(), Effect::Nothing),
+            Some(Pick::Projects(Some(number))) if !(1..=listing.projects.len()).contains(&number) => {
+                (format!("There is no folder {number}. `/p` lists them."), Effect::Nothing)
+            }
+            Some(Pick::Projects(Some(number))) => {
+                listing.chosen = number - 1;
+                (listing.show_sessions(), Effect::Nothing)
+            }
+            Some(Pick::Sessions(None)) => (listing.show_sessions(), Effect::Nothing),
+            Some(Pick::Mirror(None)) => ("Nothing is mirrored now.".into(), Effect::Nothing),
+            Some(pick @ (Pick::Sessions(Some(number)) | Pick::Mirror(Some(number)))) => match listing.entry(number) {
+                Some(entry) if self.admin || !entry.needs_admin => {
+                    let (said, title) = (self.agent.last_said(&self.home, &entry.session).await?, escape(&entry.title));
+                    match pick {
+                        Pick::Sessions(_) => (show(&format!("Attached **{title}**."), &said), Effect::Attach(entry)),
+                        _ => {
+                            let reply = show(&format!("Mirroring **{title}**. {MIRRORING}"), &said);
+                            (reply, Effect::Mirror(entry.session, said))
+                        }
+                    }
+                }
+                _ => (format!("There is no session {number}. `/s` lists them."), Effect::Nothing),
+            },
+            Some(pick @ (Pick::Reload | Pick::Detach)) => match (&self.attached, pick) {
+                (None, _) => ("No session is attached. `/s` lists them.".into(), Effect::Nothing),
+                (Some(_), Pick::Detach) => ("Detached. The session is still saved.".into(), Effect::Detach),
+                (Some(session), _) => {
+                    (show("Reloaded.", &self.agent.last_said(&self.home, session).await?), Effect::Nothing)
+                }
+            },
+        };
+        Ok(Picked { listing, reply, effect })
+    }
+
+    /// The one with most sessions first.
+    async fn projects(&self) -> Result<Vec<(String, Vec<Entry>)>, Fault> {
+        let whose = (!self.admin || !self.agent.shares_history()).then_some(&self.home.owner);
+        let stored = self.context.store.with_sessions(whose).await;
+        let stored = stored.map_err(|error| Fault::new(FailureCode::StorageFailed, error))?;
+        let chats = stored.into_iter().filter_map(|(record, title)| {
+            let needs_admin = record.owner != self.home.owner;
+            let person = record.owner_name.unwrap_or(record.owner.0);
+            let title = if needs_admin { format!("{title} ({person})") } else { title };
+            Some((CHATS.to_owned(), Entry { session: record.session?.own()?, title, needs_admin }))
+        });
+        let outside = if self.admin { self.agent.outside_sessions(&self.home).await? } else { Vec::new() };
+        let outside = outside.into_iter().map(|saved| {
+            let folder = saved.session.folder.display().to_string();
+            (folder, Entry { session: saved.session, title: saved.title, needs_admin: true })
+        });
+        let mut projects: Vec<(String, Vec<Entry>)> = Vec::new();
+        for (name, entry) in chats.chain(outside).filter(|(_, entry)| self.agent.can_resume(&entry.session)) {
+            match projects.iter_mut().find(|(known, _)| *known == name) {
+                Some((_, entries)) => entries.push(entry),
+                None => projects.push((name, vec![entry])),
+            }
+        }
+        projects.sort_by_key(|(_, entries)| std::cmp::Reverse(entries.len()));
+        projects.truncate(LISTED);
+        projects.iter_mut().for_each(|(_, entries)| entries.truncate(LISTED));
+        Ok(projects)
+    }
+}
+
+impl Listing {
+    fn entry(&self, number: usize) -> Option<Entry> {
+        self.projects.get(self.chosen)?.1.get(number.checked_sub(1)?).cloned()
+    }
+
+    fn show_projects(&self) -> String {
+        numbered(self.projects.iter().map(|(name, _)| name), "`/p` and a number lists the sessions there.")
+    }
+
+    fn show_sessions(&self) -> String {
+        let titles = self.projects.get(self.chosen).into_iter().flat_map(|(_, entries)| entries).map(|it| &it.title);
+        numbered(titles, "`/s` and a number attaches one, and `/m` and a number mirrors it.")
+    }
+}
+
+fn numbered<'a>(names: impl Iterator<Item = &'a String>, hint: &str) -> String {
+    let lines: String = (1..).zip(names).map(|(number, name)| format!("{number}. {}\n", escape(name))).collect();
+    if lines.is_empty() { "There are no saved sessions for you yet.".into() } else { format!("{lines}\n{hint}") }
+}
+
+fn show(heading: &str, said: &[Said]) -> String {
+    said.iter().fold(heading.to_owned(), |all, Said { by_person, text }| {
+        let who = if *by_person { "Question" } else { "Answer" };
+        format!("{all}\n\n> **{who}:** {}", escape(&markers::without(text, |_| {})))
+    })
+}
+
+impl Actor {
+    pub fn pick(&mut self, turn: TurnId, agent: Arc<Agent>) -> BoxFuture<'static, Result<Picked, Fault>> {
+        let pick = self.log.borrow().turn(turn).and_then(|turn| Pick::parse(&turn.text)).filter(|_| agent.has_picker());
+        let attached = self.record.session.clone().filter(|session| session.borrowed.is_some());
+        let (context, home, admin) = (self.context.clone(), self.home(), self.picker.admin);
+        Box::pin(Errand { context, agent, home, admin, attached }.run(pick, std::mem::take(&mut self.picker.listing)))
+    }
+
+    pub fn finish_pick(&mut self, turn: TurnId, Picked { listing, reply, effect }: Picked) {
+        self.picker.listing = listing;
+        match effect {
+            Effect::Nothing => {}
+            Effect::Mirror(session, said) => self.mirror(turn, session, said),
+            Effect::Detach => self.detach(),
+            Effect::Attach(Entry { session, needs_admin, .. }) => {
+                self.detach();
+                if self.record.session.as_ref() != Some(&session) {
+                    let (instead_of, told) =
+                        (self.record.session.take(), std::mem::replace(&mut self.record.told, turn));
+                    let borrowed = Some(Box::new(Borrowed { needs_admin, instead_of, told }));
+                    self.record.session = Some(SessionRef { borrowed, ..session });
+                }
+            }
+        }
+        self.log.send_modify(|log| _ = log.add_part(turn, PartRecord::Text(reply)));
+        self.end_turn(turn, Outcome::Finished);
+    }
+
+    /// The conversation's own session comes back, and hears at its next turn what it has missed.
+    fn detach(&mut self) {
+        if let Some(borrowed) = self.record.session.as_mut().and_then(|session| session.borrowed.take()) {
+            (self.record.session, self.record.told) = (borrowed.instead_of, borrowed.told);
+        }
+    }
+
+    /// Someone who is no longer an admin loses what only admins may attach.
+    pub fn note_sender(&mut self, admin: bool) {
+        self.picker.admin = admin;
+        self.picker.stop_mirror();
+        let borrowed = self.record.session.as_ref().and_then(|session| session.borrowed.as_ref());
+        if borrowed
+            .is_some_and(|borrowed| borrowed.needs_admin && !admin || !self.context.config.session_picker.is_on())
+        {
+            self.detach();
+        }
+    }
+
+    fn mirror(&mut self, turn: TurnId, session: SessionRef, shown: Vec<Said>) {
+        let (Some(agent), home) = (self.agent().cloned(), self.home()) else { return };
+        let interval = self.context.config.session_picker.mirror_interval();
+        let change = async move {
+            loop {
+                tokio::time::sleep(interval).await;
+                match agent.last_said(&home, &session).await {
+                    Ok(said) if said == shown => {}
+                    other => return Mirrored(session, other),
+                }
+            }
+        };
+        self.picker.mirror = Some((turn, Box::pin(change)));
+    }
+
+    pub fn post_mirrored(&mut self, turn: TurnId, Mirrored(session, said): Mirrored) {
+        self.picker.stop_mirror();
+        let has_room = self.log.borrow().turn(turn).is_some_and(|turn| turn.parts.len() < POSTS);
+        let post = match said.inspect_err(|fault| tracing::warn!("a mirror has stopped: {fault}")) {
+            Ok(said) if has_room => {
+                let post = show("The session has changed.", &said);
+                self.mirror(turn, session, said);
+                post
+            }
+            _ => "The mirror has stopped.".into(),
+        };
+        self.log.send_modify(|log| _ = log.add_part(turn, PartRecord::Text(post)));
+    }
+}
