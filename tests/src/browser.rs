@@ -109,6 +109,11 @@ impl Browser {
         Self { client: builder.connect(&url).await.unwrap(), _driver: driver }
     }
 
+    /// The process group of the driver and the browser.
+    pub fn group(&self) -> u32 {
+        self._driver.process.id()
+    }
+
     pub async fn visits(&self, url: &str) {
         self.client.goto(url).await.unwrap();
     }
@@ -223,6 +228,34 @@ impl Browser {
     pub async fn downloaded(&self, name: &str) -> Vec<u8> {
         let path = self._driver.scratch.path().join("Downloads").join(name);
         found(name, async || fs::read(&path).ok().filter(|bytes| !bytes.is_empty())).await
+    }
+
+    /// Runs axe, in light and in dark. If `SCREENSHOTS` names a folder, both are saved there under `name`.
+    pub async fn is_accessible(&self, name: &str) {
+        if self.eval("!window.axe").await == true {
+            let axe = fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../node_modules/axe-core/axe.min.js"));
+            self.client.execute(&axe.expect("axe-core is missing: tests/run installs it"), Vec::new()).await.unwrap();
+        }
+        let mut findings = Vec::new();
+        for scheme in ["dark", "light"] {
+            self.eval(&format!("document.documentElement.style.colorScheme = '{scheme}'")).await;
+            self.until("document.getAnimations().every((it) => it.effect.getTiming().iterations === Infinity)").await;
+            if let Some(folder) = std::env::var_os("SCREENSHOTS") {
+                let path = std::path::Path::new(&folder).join(format!("{name}-{scheme}.png"));
+                fs::write(path, self.client.screenshot().await.unwrap()).unwrap();
+            }
+            let run = "axe.run({iframes: false, rules: {'target-size': {enabled: true}}}).then(({violations}) =>
+                violations.flatMap(({id, nodes}) => nodes.map((node) => `${id} ${node.target}: ${node.failureSummary}`)))";
+            findings.extend(self.eval(run).await.as_array().unwrap().iter().map(|it| format!("{scheme}: {it}")));
+        }
+        assert!(
+            findings.is_empty()
+                || std::env::var_os("SCREENSHOTS").is_some_and(|_| {
+                    eprintln!("AXE {name} {findings:#?}");
+                    true
+                }),
+            "{name}: {findings:#?}"
+        );
     }
 
     /// Lets the page draw twice, after which it has seen every scroll and resize.

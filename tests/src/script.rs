@@ -46,6 +46,8 @@ pub enum Trait {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Step {
     Say { text: String, times: usize },
+    Count(usize),
+    Clock { times: usize, millis: u64 },
     Update(Value),
     Raw { bytes: Vec<u8>, times: usize },
     Stderr(String),
@@ -78,7 +80,7 @@ impl Script {
         let words = prompt.strip_prefix("words ").and_then(|count| count.parse::<usize>().ok());
         match (prompt, words) {
             ("recall", _) => script().then(Step::Recall),
-            (_, Some(count)) => (0..count).fold(script(), |script, n| script.say(format!("w{n} "))),
+            (_, Some(count)) => script().count(count),
             _ => script().say(format!("You said: {prompt}")),
         }
     }
@@ -96,6 +98,16 @@ impl Script {
     /// The same chunk many times, as fast as the pipe takes it.
     pub fn repeat(self, text: impl Into<String>, times: usize) -> Self {
         self.then(Step::Say { text: text.into(), times })
+    }
+
+    /// A chunk for each of `w0 `, `w1 ` and so on.
+    pub fn count(self, words: usize) -> Self {
+        self.then(Step::Count(words))
+    }
+
+    /// A chunk every `millis` that tells when it was written, as `tMICROSECONDSx `.
+    pub fn clock(self, times: usize, millis: u64) -> Self {
+        self.then(Step::Clock { times, millis })
     }
 
     /// Any `session/update`.

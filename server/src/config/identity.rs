@@ -76,7 +76,8 @@ impl Identity {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Proxy {
-    Oauth2Proxy,
+    #[serde(rename = "oauth2-proxy")]
+    Oauth2,
     Authelia,
     Authentik,
     Tailscale,

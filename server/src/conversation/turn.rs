@@ -61,9 +61,9 @@ pub enum Phase {
 pub enum Step {
     /// To this place in the line, or out of it.
     Moved(Option<u32>),
-    Opened(Result<(Session, Lease), Fault>),
+    Opened(Result<Box<(Session, Lease)>, Fault>),
     Replied(Result<Reply, Fault>),
-    Picked(Result<Picked, Fault>),
+    Picked(Result<Box<Picked>, Fault>),
     Cancelled(Option<Reply>),
 }
 
@@ -79,9 +79,9 @@ impl Phase {
     pub async fn step(&mut self) -> Step {
         match self {
             Self::Admitting { place, .. } => Step::Moved(place.moved().await),
-            Self::Opening { session, .. } => Step::Opened(session.await),
+            Self::Opening { session, .. } => Step::Opened(session.await.map(Box::new)),
             Self::Prompting { prompt, .. } => Step::Replied((&mut prompt.reply).await),
-            Self::Picking { picked, .. } => Step::Picked(picked.await),
+            Self::Picking { picked, .. } => Step::Picked(picked.await.map(Box::new)),
             Self::Cancelling { confirmed, .. } => Step::Cancelled(confirmed.await),
             Self::Idle | Self::Lingering { .. } => pending().await,
         }
@@ -138,13 +138,14 @@ impl Actor {
                 self.page.begin_turn(self.log.borrow().turn(turn).map_or("", |turn| &turn.message_id));
                 self.get_ready(turn, place).await;
             }
-            (Phase::Opening { turn, place, .. }, Step::Opened(Ok((session, process)))) => {
+            (Phase::Opening { turn, place, .. }, Step::Opened(Ok(opened))) => {
+                let (session, process) = *opened;
                 self.session = Some(session);
                 self.prompt(turn, place, process).await;
             }
             (Phase::Opening { turn, .. }, Step::Opened(Err(fault)))
             | (Phase::Picking { turn, .. }, Step::Picked(Err(fault))) => self.fail(turn, &fault),
-            (Phase::Picking { turn, .. }, Step::Picked(Ok(picked))) => self.finish_pick(turn, picked),
+            (Phase::Picking { turn, .. }, Step::Picked(Ok(picked))) => self.finish_pick(turn, *picked),
             (Phase::Prompting { turn, tells, .. }, Step::Replied(Ok(Reply { outcome, .. }))) => {
                 self.report(None);
                 if tells {

@@ -61,7 +61,7 @@ pub async fn upgrade(
         .max_frame_size(frame_bytes)
         .max_message_size(frame_bytes)
         // The defaults hold 134 KB for each idle socket.
-        .read_buffer_size(1024)
+        .read_buffer_size(512)
         .write_buffer_size(0)
         .on_upgrade(|socket| async move {
             let _ = Client { app, visit, socket, chat, feed: None, page: None, list: None, desk: None }.run().await;

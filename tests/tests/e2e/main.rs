@@ -26,6 +26,7 @@ mod page_context;
 mod page_tools;
 mod peer;
 mod permissions;
+mod picker;
 mod placement;
 mod processes;
 mod recovery;
@@ -38,6 +39,7 @@ mod start_up;
 mod stopping;
 mod tools;
 mod untidy_agents;
+mod upkeep;
 mod uploads;
 
 /// What nearly every test needs.

@@ -55,7 +55,7 @@ fn text_of(xml: impl BufRead) -> Result<Reading> {
                 "br" | "cr" => text.push(if cells > 0 { ' ' } else { '\n' }),
                 "noBreakHyphen" => text.push('-'),
                 "numPr" => text.push_str("- "),
-                name if SKIPPED.contains(&name) => drop(reader.read_to_end_into(tag.name(), &mut Vec::new())?),
+                name if SKIPPED.contains(&name) => _ = reader.read_to_end_into(tag.name(), &mut Vec::new())?,
                 _ => {}
             },
             Event::End(tag) => match tag.local_name().as_ref() {

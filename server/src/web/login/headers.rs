@@ -16,13 +16,13 @@ fn preset(proxy: Proxy, user_header: Option<&str>) -> [&'static str; 4] {
     // oauth2-proxy has two families. A client can send whichever is not in use, so only one is ever read.
     let is_auth_request = user_header.is_some_and(|name| name.to_ascii_lowercase().starts_with("x-auth-request-"));
     match proxy {
-        Proxy::Oauth2Proxy if is_auth_request => [
+        Proxy::Oauth2 if is_auth_request => [
             "X-Auth-Request-User",
             "X-Auth-Request-Email",
             "X-Auth-Request-Preferred-Username",
             "X-Auth-Request-Groups",
         ],
-        Proxy::Oauth2Proxy => {
+        Proxy::Oauth2 => {
             ["X-Forwarded-User", "X-Forwarded-Email", "X-Forwarded-Preferred-Username", "X-Forwarded-Groups"]
         }
         Proxy::Authelia => ["Remote-User", "Remote-Email", "Remote-Name", "Remote-Groups"],

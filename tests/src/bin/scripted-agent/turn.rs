@@ -12,7 +12,7 @@ use std::{
     os::unix::fs::symlink,
     process::{self, Command, Stdio},
     sync::Arc,
-    time::Duration,
+    time::{Duration, UNIX_EPOCH},
 };
 use tokio::sync::oneshot;
 
@@ -49,6 +49,20 @@ impl Turn {
         let session = &self.session.id;
         match step {
             Step::Say { text, times } => (0..times).for_each(|_| wire::chunk(session, "agent_message_chunk", &text)),
+            Step::Count(words) => {
+                (0..words).for_each(|n| wire::chunk(session, "agent_message_chunk", &format!("w{n} ")))
+            }
+            Step::Clock { times, millis } => {
+                let mut beat = tokio::time::interval(Duration::from_millis(millis));
+                for _ in 0..times {
+                    beat.tick().await;
+                    wire::chunk(
+                        session,
+                        "agent_message_chunk",
+                        &format!("t{}x ", UNIX_EPOCH.elapsed().unwrap().as_micros()),
+                    );
+                }
+            }
             Step::Update(update) => wire::update(session, update),
             Step::Raw { bytes, times } => (0..times).for_each(|_| wire::raw(&bytes)),
             Step::Stderr(line) => eprintln!("{line}"),

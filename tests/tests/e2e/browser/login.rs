@@ -86,6 +86,7 @@ async fn someone_who_is_not_allowed_reads_whom_to_ask() {
     office.signs_in("second").await;
     office.browser.visits(CHAT).await;
     office.browser.sees("Ask <help@example.com> for access.").await;
+    office.browser.is_accessible("refused").await;
     assert_eq!(office.browser.eval("shown('textarea') || shown('.gate a')").await, false);
 }
 
@@ -104,6 +105,7 @@ async fn a_recheck_is_silent_and_an_ended_login_hides_the_chat_until_the_same_pe
 
     office.signs_in("").await;
     browser.sees("Your sign-in has ended").await;
+    browser.is_accessible("expired").await;
     office.shows_nothing_with("heron").await;
     office.signs_in("first").await;
     browser.sees("You said: heron").await;
@@ -155,7 +157,7 @@ async fn a_colleague_waits_and_an_admin_decides_from_a_list() {
     office.chat_of("boss").await;
     browser.sees("In a conversation with first").await;
     assert_eq!(browser.texts(".desk .command").await, ["rm -r old"]);
-    browser.element(".desk .allow").await;
+    browser.is_accessible("desk").await;
     browser.clicks(".desk .allow").await;
     browser.until("!shown('.desk')").await;
 

@@ -7,6 +7,7 @@ mod choices;
 mod composer;
 mod connection;
 mod delivery;
+mod everyone;
 mod files;
 mod history;
 mod host_api;
