@@ -11,10 +11,10 @@ use hyper_util::client::legacy::connect::HttpConnector;
 use rustix::process::{Pid, Signal, geteuid, kill_process_group};
 use serde_json::{Value, json};
 use std::{
-    fs::{self, File},
+    fs,
     net::SocketAddr,
     os::unix::process::CommandExt,
-    process::{Child, Command},
+    process::{Child, Command, Stdio},
     time::Instant,
 };
 use tempfile::TempDir;
@@ -62,17 +62,16 @@ impl Driver {
     /// Gives its address too.
     async fn start() -> (Self, String) {
         let (seat, scratch) = (SEATS.acquire().await.unwrap(), TempDir::with_prefix("chromium-").unwrap());
-        let output = scratch.path().join("output");
+        // A port of its own choosing may be free on IPv6 and taken on IPv4.
+        let port = crate::setup::reserve_port();
+        let address = port.local_addr().unwrap();
         let mut command = Command::new("chromedriver");
-        command.arg("--port=0").env("TMPDIR", scratch.path()).env("HOME", scratch.path()).process_group(0);
-        let process = command.stdout(File::create(&output).unwrap()).spawn();
+        command.arg(format!("--port={}", address.port())).env("TMPDIR", scratch.path()).env("HOME", scratch.path());
+        let process = command.process_group(0).stdout(Stdio::null()).spawn();
         let driver =
             Self { process: process.expect("chromedriver is missing: tests/run installs it"), scratch, _seat: seat };
-        let port = found("chromedriver to listen", async || {
-            let output = fs::read_to_string(&output).ok()?;
-            Some(output.split_once("successfully on port ")?.1.split_once('.')?.0.to_owned())
-        });
-        (driver, format!("http://127.0.0.1:{}", port.await))
+        found("chromedriver to listen", async || tokio::net::TcpStream::connect(address).await.ok()).await;
+        (driver, format!("http://{address}"))
     }
 }
 
@@ -226,8 +225,10 @@ impl Browser {
 
     /// Waits for a download, and gives its bytes.
     pub async fn downloaded(&self, name: &str) -> Vec<u8> {
-        let path = self._driver.scratch.path().join("Downloads").join(name);
-        found(name, async || fs::read(&path).ok().filter(|bytes| !bytes.is_empty())).await
+        // On plain http, Chromium holds most kinds of file under the second name until the person confirms.
+        let paths = [name.to_owned(), format!("{name}.crdownload")]
+            .map(|name| self._driver.scratch.path().join("Downloads").join(name));
+        found(name, async || paths.iter().flat_map(fs::read).find(|bytes| !bytes.is_empty())).await
     }
 
     /// Runs axe, in light and in dark. If `SCREENSHOTS` names a folder, both are saved there under `name`.
@@ -248,14 +249,7 @@ impl Browser {
                 violations.flatMap(({id, nodes}) => nodes.map((node) => `${id} ${node.target}: ${node.failureSummary}`)))";
             findings.extend(self.eval(run).await.as_array().unwrap().iter().map(|it| format!("{scheme}: {it}")));
         }
-        assert!(
-            findings.is_empty()
-                || std::env::var_os("SCREENSHOTS").is_some_and(|_| {
-                    eprintln!("AXE {name} {findings:#?}");
-                    true
-                }),
-            "{name}: {findings:#?}"
-        );
+        assert!(findings.is_empty(), "{name}: {findings:#?}");
     }
 
     /// Lets the page draw twice, after which it has seen every scroll and resize.

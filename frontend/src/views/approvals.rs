@@ -48,6 +48,7 @@ pub fn desk(chat: Chat) -> AnyView {
                 <span class="action">{move || words::desk(waiting.read().len())}</span>
                 {icon(icons::CHEVRON)}
             </summary>
+            <h2 class="unseen">{words::CARD.text()}</h2>
             <ul class="column">
                 <For each=move || waiting.get() key=|waiting| waiting.approval.id.0.clone() children=entry />
             </ul>

@@ -4,6 +4,7 @@
 //! attribute values are in double quotes, and `<`, `>`, `"` and `&` are escaped everywhere else.
 
 use super::{blocks, selection::Held};
+use chat_bridge_protocol::StepState;
 use leptos::prelude::document;
 use wasm_bindgen::JsValue;
 use web_sys::{Element, Text};
@@ -131,6 +132,9 @@ impl Markup {
         }
         if name == "div" {
             blocks::add_buttons(&element)?;
+        } else if name == "input" {
+            let state = if element.has_attribute("checked") { StepState::Completed } else { StepState::Pending };
+            element.set_attribute("aria-label", crate::strings::activity::step_state(state))?;
         }
         self.parent().append_child(&element)?;
         if tag.ends_with('/') {

@@ -19,7 +19,7 @@ pub fn delimited(rows: &[Vec<String>], separator: &str) -> String {
 fn field(cell: &str, separator: &str) -> String {
     let cell = cell.trim();
     let cell: Cow<str> = match cell.strip_prefix(['-', '−']) {
-        Some(rest) if rest.is_empty() => cell.into(),
+        Some("") => cell.into(),
         Some(rest) if is_amount(rest) => format!("-{rest}").into(),
         // With spaces it is a telephone number.
         _ if cell.strip_prefix('+').is_some_and(|rest| is_amount(rest) && !rest.contains(' ')) => cell.into(),

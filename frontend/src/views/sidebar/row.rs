@@ -17,14 +17,9 @@ use leptos::{
     prelude::*,
     task::spawn_local,
 };
-use std::time::Duration;
-use wasm_bindgen::JsCast;
-use web_sys::{Blob, BlobPropertyBag, HtmlElement, Url};
 
 /// File systems allow 255 bytes, and a character may take four.
 const FILE_NAME_CHARS: usize = 60;
-/// The browser has long begun the download by then.
-const DOWNLOAD_KEPT: Duration = Duration::from_secs(60);
 
 /// What is open below the title.
 #[derive(Clone, Copy, PartialEq)]
@@ -190,17 +185,8 @@ fn button(class: &'static str, label: &'static str, press: impl Fn() + 'static) 
     view! { <button type="button" class=class on:click=press>{label}</button> }
 }
 
-/// A plain link could not carry the visitor's token. The browser replaces what a file name may not hold.
-fn download(title: &str, markdown: &str) -> Option<()> {
-    let kind = BlobPropertyBag::new();
-    kind.set_type("text/markdown");
-    let blob = Blob::new_with_str_sequence_and_options(&js_sys::Array::of1(&markdown.into()), &kind).ok()?;
-    let url = Url::create_object_url_with_blob(&blob).ok()?;
+fn download(title: &str, markdown: &str) {
     let name: String = title.chars().take(FILE_NAME_CHARS).collect();
-    let link: HtmlElement = document().create_element("a").ok()?.unchecked_into();
-    link.set_attribute("href", &url).ok()?;
-    link.set_attribute("download", &format!("{}.md", name.trim_end_matches(['?', '.', '…', ' ']))).ok()?;
-    link.click();
-    set_timeout(move || drop(Url::revoke_object_url(&url)), DOWNLOAD_KEPT);
-    Some(())
+    let name = format!("{}.md", name.trim_end_matches(['?', '.', '…', ' ']));
+    let _ = crate::download::save_text(markdown, "text/markdown", &name);
 }

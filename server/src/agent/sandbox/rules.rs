@@ -129,9 +129,7 @@ fn find_restricted(folder: &Path, found: &mut Vec<PathBuf>) {
     for path in entries(folder) {
         match path.symlink_metadata() {
             Ok(entry) if entry.mode() & 0o004 == 0 => {
-                if rustix::fs::access(&path, rustix::fs::Access::READ_OK).is_ok() {
-                    found.push(path);
-                }
+                found.extend(rustix::fs::access(&path, rustix::fs::Access::READ_OK).is_ok().then_some(path));
             }
             Ok(entry) if entry.is_dir() => find_restricted(&path, found),
             _ => {}

@@ -48,7 +48,7 @@ async fn a_streamed_answer_ends_as_the_same_dom_that_a_reload_draws() {
         browser.eval("$('.text a[title]').href + ' ' + $('.text a[title]').title").await,
         "https://example.com/?a=1&b=2 a > b"
     );
-    assert_eq!(browser.eval("$$('input').map((box) => box.checked).slice(0, 2)").await, json!([true, false]));
+    assert_eq!(browser.eval("$$('.text input').map((box) => box.checked).slice(0, 2)").await, json!([true, false]));
 
     browser.reloads().await;
     browser.sees_end().await;

@@ -53,6 +53,9 @@ async fn walks_through_every_state(device: Device, name: &str) {
     browser.eval("$$('.turn details').forEach((it) => it.open = true)").await;
     check("answer").await;
     browser.clicks(".thumb-down").await;
+    browser.element(".comment").await;
+    check("rating").await;
+    browser.clicks(".comment button").await;
     browser.types("Fail").await;
     browser.clicks(".send").await;
     browser.element(".problem").await;
