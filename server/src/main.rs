@@ -2,6 +2,8 @@
 
 mod agent;
 mod banner;
+mod check;
+mod cli;
 mod config;
 mod conversation;
 mod files;
@@ -46,6 +48,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Writes a commented config and policy to start from
+    Init(cli::init::Options),
+    /// Checks the config, the data folder, the sandbox and every agent
+    Doctor(cli::doctor::Options),
     /// Prints the audit record as JSON Lines
     Audit {
         /// Starts at this date or RFC 3339 time
@@ -71,6 +77,8 @@ enum Command {
 async fn main() -> ExitCode {
     let cli = Cli::parse();
     let result = match cli.command {
+        Some(Command::Init(options)) => cli::init::run(cli.config, options),
+        Some(Command::Doctor(options)) => cli::doctor::run(cli.config, options).await,
         Some(Command::Audit { since }) => print(cli.config, Record::Audit, since).await,
         Some(Command::Feedback { since }) => print(cli.config, Record::Feedback, since).await,
         Some(Command::Extract) => files::extract::run().map(|()| ExitCode::SUCCESS),

@@ -163,6 +163,14 @@ impl Setup {
         command
     }
 
+    /// Runs a subcommand to its end, while the scripted agent and model go on. Gives its success, stdout and stderr.
+    pub async fn run(&self, arguments: &[&str]) -> (bool, String) {
+        let mut command = self.command(binary("chat-bridge"));
+        command.args(arguments);
+        let output = tokio::task::spawn_blocking(move || command.output()).await.unwrap().unwrap();
+        (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+    }
+
     /// Whatever was started from this setup and still runs.
     pub fn processes(&self) -> Vec<processes::Running> {
         processes::marked(self.scratch())

@@ -15,13 +15,17 @@ impl Fault {
     pub fn new(code: FailureCode, cause: impl fmt::Display) -> Self {
         Self { code, cause: format!("{cause:#}") }
     }
+
+    /// Such as `AUTH_INVALID`.
+    pub fn code_name(&self) -> String {
+        serde_json::to_value(self.code).unwrap_or_default().as_str().unwrap_or_default().into()
+    }
 }
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let code = serde_json::to_value(self.code).unwrap_or_default();
         // A line break in the agent's words must not start a log line of its own.
-        write!(f, "{}: {}", code.as_str().unwrap_or_default(), self.cause.replace(char::is_control, " "))
+        write!(f, "{}: {}", self.code_name(), self.cause.replace(char::is_control, " "))
     }
 }
 

@@ -5,6 +5,7 @@
 mod agents;
 mod choice;
 mod connection;
+mod diagnosis;
 mod elicitation;
 mod environment;
 mod fault;
@@ -31,6 +32,7 @@ mod translate;
 mod upkeep;
 
 pub use agents::Agents;
+pub use diagnosis::diagnose_start;
 pub use fault::Fault;
 pub use health::Health;
 pub use mcp::PageServer;
@@ -128,6 +130,7 @@ pub struct Agent {
     /// OpenCode processes that start together in a fresh home break each other's database. `None` is the admin's.
     homes: Locks<Option<PathBuf>>,
     upkeep: upkeep::Upkeep,
+    diagnosing: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Agent {
@@ -202,6 +205,7 @@ impl Agent {
             menu: Mutex::default(),
             homes: Default::default(),
             upkeep: Default::default(),
+            diagnosing: Arc::default(),
         });
         if let Some(sandbox) = &agent.sandbox {
             agent.about.lock().unwrap().notes.extend(sandbox.notes(&agent.needs()));

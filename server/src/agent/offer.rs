@@ -8,6 +8,10 @@ use serde_json::{Value, json};
 /// Mode ids that agents use, the most cautious first.
 const CAUTIOUS_MODES: &[&str] = &["read-only", "readonly", "read_only", "ask", "default", "manual", "plan"];
 
+pub fn is_cautious(mode: &str) -> bool {
+    CAUTIOUS_MODES.iter().any(|cautious| cautious.eq_ignore_ascii_case(mode))
+}
+
 /// What an agent offers in a session that it has just opened.
 #[derive(Default)]
 pub struct Offer {

@@ -111,6 +111,20 @@ impl Policy {
         last.map_or(Action::Deny, |rule| rule.action)
     }
 
+    /// What a permitted `tool` is subject to, in words that follow its name.
+    pub fn conditions(&self, tool: &str) -> &'static str {
+        match self.action(tool, "") {
+            Action::Allow => "",
+            Action::Ask => " (ask)",
+            Action::Deny => " (for some input)",
+        }
+    }
+
+    /// The tools and patterns of tools that are allowed or on "ask".
+    pub fn named(&self) -> impl Iterator<Item = &str> {
+        self.grants().map(|rule| rule.tool.as_str())
+    }
+
     /// Whether some tool of this MCP server may run. Their names are `SERVER_tool`.
     pub fn permits_server(&self, server: &str) -> bool {
         let prefix = server.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_") + "_";

@@ -6,6 +6,7 @@ mod feedback;
 mod files;
 mod history;
 mod index;
+mod inspect;
 mod read;
 mod records;
 #[cfg(test)]
@@ -17,6 +18,7 @@ pub use audit::AuditEntry;
 pub use export::{Export, Record, parse_time};
 pub use files::{FileRecord, Stage, StoredFile};
 pub use history::{Bookmark, one_line};
+pub use inspect::inspect;
 pub use read::Page;
 pub use records::*;
 pub use write::{PartWrite, Write};

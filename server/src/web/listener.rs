@@ -37,28 +37,44 @@ impl Listener {
 
     /// Refuses to offer a shell to strangers by accident. Gives a note for the admin about a weak proof.
     pub fn check_exposure(&self, config: &Config, agents: &Agents) -> Result<Option<String>> {
-        const RISK: &str = "the agent may run commands or leave its workspace, and visitors are anonymous";
-        const REMEDY: &str =
-            r#"Put a login proxy in front and set identity.proxy, or accept this with "identity": {"proxy": "none"}"#;
-        if !agents.iter().any(|agent| agent.reaches_machine()) {
-            return Ok(None);
+        let address = if let Self::Port(_, address) = self { Some(*address) } else { None };
+        check_exposure(config, address, agents.iter().any(|agent| agent.reaches_machine()))
+    }
+}
+
+/// Checks what can be known without listening, which would get in a running server's way.
+pub async fn check_address(config: &Config, reaches_machine: bool) -> Result<Option<String>> {
+    if config.web.socket.is_some() {
+        config.identity.proxy_user.as_deref().map(proxy_uid).transpose()?;
+        return check_exposure(config, None, reaches_machine);
+    }
+    let host = config.web.host.as_str();
+    let any_port = TcpListener::bind((host, 0)).await.with_context(|| format!("cannot listen on {host} (web.host)"))?;
+    check_exposure(config, Some(SocketAddr::new(any_port.local_addr()?.ip(), config.web.port)), reaches_machine)
+}
+
+/// No `address` means a Unix socket.
+fn check_exposure(config: &Config, address: Option<SocketAddr>, reaches_machine: bool) -> Result<Option<String>> {
+    const RISK: &str = "the agent may run commands or leave its workspace, and visitors are anonymous";
+    const REMEDY: &str =
+        r#"Put a login proxy in front and set identity.proxy, or accept this with "identity": {"proxy": "none"}"#;
+    if !reaches_machine {
+        return Ok(None);
+    }
+    if config.identity.proxy.is_some() {
+        let could_pose = config.identity.proxy_user.is_some() && geteuid().is_root();
+        let note = "The server runs as root, so the agent may be able to act as identity.proxyUser. Use another user.";
+        return Ok(could_pose.then(|| note.into()));
+    }
+    match address {
+        None => bail!("{RISK}, while web.socket lets a proxy's clients in. {REMEDY}"),
+        Some(address) if !address.ip().is_loopback() => {
+            bail!("{RISK}, while other machines can reach {address} (web.host). {REMEDY}")
         }
-        if config.identity.proxy.is_some() {
-            let could_pose = config.identity.proxy_user.is_some() && geteuid().is_root();
-            let note =
-                "The server runs as root, so the agent may be able to act as identity.proxyUser. Use another user.";
-            return Ok(could_pose.then(|| note.into()));
-        }
-        match self {
-            Self::Socket(_) => bail!("{RISK}, while web.socket lets a proxy's clients in. {REMEDY}"),
-            Self::Port(_, address) if !address.ip().is_loopback() => {
-                bail!("{RISK}, while other machines can reach {address} (web.host). {REMEDY}")
-            }
-            Self::Port(..) => match config.web.public_url.as_ref().filter(|url| !is_loopback(url)) {
-                Some(url) => bail!("{RISK}, while a proxy lets others in at {url} (web.publicUrl). {REMEDY}"),
-                None => Ok(None),
-            },
-        }
+        Some(_) => match config.web.public_url.as_ref().filter(|url| !is_loopback(url)) {
+            Some(url) => bail!("{RISK}, while a proxy lets others in at {url} (web.publicUrl). {REMEDY}"),
+            None => Ok(None),
+        },
     }
 }
 

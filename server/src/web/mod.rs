@@ -15,7 +15,7 @@ mod pages;
 mod routes;
 mod socket;
 
-pub use listener::Listener;
+pub use listener::{Listener, check_address};
 pub use login::Login;
 pub use pages::snippet;
 

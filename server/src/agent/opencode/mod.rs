@@ -5,6 +5,7 @@ mod files;
 pub mod modes;
 mod needs;
 mod todo;
+mod tools;
 
 pub use api::Api;
 pub use todo::plan_set_by;

@@ -26,12 +26,12 @@ use crate::{
     config::{Config, Openings},
     workspace::{Quarters, Workspaces},
 };
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail, ensure};
 use cap_std::{ambient_authority, fs::Dir};
 use installation::Installation;
 use std::{
     ffi::OsStr,
-    io,
+    fmt, fs, io,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -86,6 +86,23 @@ pub struct Needs {
     pub tmp_variables: &'static [&'static str],
 }
 
+/// This system cannot confine a process.
+#[derive(Debug)]
+pub struct Unavailable(anyhow::Error);
+
+impl fmt::Display for Unavailable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "the agent may run commands or reach files outside its workspace, and this system cannot confine it: \
+             {:#}. To let it reach all that this user can, other people's chats included, set \"sandbox\": \"off\"",
+            self.0
+        )
+    }
+}
+
+impl std::error::Error for Unavailable {}
+
 #[derive(Clone)]
 pub struct Sandbox {
     config: Arc<Config>,
@@ -97,12 +114,7 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub fn new(config: &Arc<Config>, openings: &Openings, workspaces: &Workspaces) -> Result<Self> {
-        confined(&Rules::default(), || ()).map_err(|error| {
-            anyhow!(
-                "the agent may run commands or reach files outside its workspace, and this system cannot confine it: \
-                 {error:#}. To let it reach all that this user can, other people's chats included, set \"sandbox\": \"off\""
-            )
-        })?;
+        confined(&Rules::default(), || ()).map_err(Unavailable)?;
         let env = environment::inherited(config);
         let sandbox = Self { config: config.clone(), openings: openings.clone(), workspaces: workspaces.clone(), env };
         let closed = sandbox.closed();
@@ -157,6 +169,15 @@ impl Sandbox {
         XDG.iter().for_each(|(name, folder)| set(name, quarters.home.join(folder)));
         let temporary = ["TMPDIR", "TMP", "TEMP", "XDG_RUNTIME_DIR"].iter().chain(needs.tmp_variables);
         temporary.for_each(|name| set(name, quarters.tmp.clone()));
+    }
+
+    /// Tries the rules that `launch` would get: the data folder and the config must be closed.
+    pub fn verify(&self, launch: &Launch, quarters: &Quarters, needs: &Needs) -> Result<()> {
+        let Config { data_dir, file, .. } = &*self.config;
+        let opens = || [data_dir, file].into_iter().find(|path| fs::File::open(path).is_ok());
+        let open = confined(&self.rules(launch, quarters, needs), opens)?;
+        ensure!(open.is_none(), "a confined process can read {}", open.unwrap_or(file).display());
+        Ok(())
     }
 
     fn rules(&self, launch: &Launch, quarters: &Quarters, needs: &Needs) -> Rules {
