@@ -9,12 +9,16 @@ mod conversation;
 mod files;
 mod guide;
 mod limits;
+mod logging;
+mod metrics;
 mod page;
 mod person;
+mod personal;
 mod refused;
 mod registry;
 mod render;
 mod retention;
+mod shutdown;
 mod store;
 mod web;
 mod workspace;
@@ -25,15 +29,10 @@ use config::Config;
 use conversation::Context;
 use registry::Registry;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use std::{ffi::OsString, io::Write, path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
+use std::{ffi::OsString, io::Write, path::PathBuf, process::ExitCode, sync::Arc};
 use store::{Record, Store};
 use tokio::signal::unix::{SignalKind, signal};
-use tracing::Level;
-use tracing_subscriber::{filter::Targets, prelude::*};
 use workspace::Workspaces;
-
-/// How long a shutdown waits for conversations to be stored.
-const LAST_WRITES: Duration = Duration::from_secs(10);
 
 /// Puts a coding agent behind a chat in the browser.
 #[derive(Parser)]
@@ -58,6 +57,8 @@ enum Command {
         #[arg(long, value_name = "TIME", value_parser = store::parse_time)]
         since: Option<i64>,
     },
+    /// Copies the data into a new folder, even while the server runs
+    Backup { folder: PathBuf },
     /// Prints people's ratings of answers as JSON Lines
     Feedback {
         /// Starts at this date or RFC 3339 time
@@ -80,6 +81,7 @@ async fn main() -> ExitCode {
         Some(Command::Init(options)) => cli::init::run(cli.config, options),
         Some(Command::Doctor(options)) => cli::doctor::run(cli.config, options).await,
         Some(Command::Audit { since }) => print(cli.config, Record::Audit, since).await,
+        Some(Command::Backup { folder }) => cli::backup::run(cli.config.as_deref(), &folder).await,
         Some(Command::Feedback { since }) => print(cli.config, Record::Feedback, since).await,
         Some(Command::Extract) => files::extract::run().map(|()| ExitCode::SUCCESS),
         Some(Command::Guide) => guide::run().await.map(|()| ExitCode::SUCCESS),
@@ -106,10 +108,8 @@ async fn print(config_file: Option<PathBuf>, record: Record, since: Option<i64>)
 }
 
 async fn serve(config_file: Option<PathBuf>) -> Result<()> {
-    let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
-    // The MCP library tells of every connection that opens or closes.
-    log.finish().with(Targets::new().with_default(Level::INFO).with_target("rmcp", Level::ERROR)).init();
     let config = Arc::new(Config::load(config_file.as_deref())?);
+    logging::start(&config);
     // The usual soft limit of 1,024 open files is far below `limits.sockets`.
     let files = getrlimit(Resource::Nofile);
     let _ = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files });
@@ -123,7 +123,7 @@ async fn serve(config_file: Option<PathBuf>) -> Result<()> {
     let workspaces = Workspaces::new(&config)?;
     let files = files::Files::new(&config, &store)?;
     let (agents, why_guide) = agent::Agents::start(&config, &workspaces).await?;
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let signals = shutdown::Signals::catch()?;
     let warning = match listener.check_exposure(&config, &agents) {
         Ok(warning) => warning,
         Err(error) => {
@@ -153,14 +153,8 @@ async fn serve(config_file: Option<PathBuf>) -> Result<()> {
     let _ = std::io::stdout().write_all(banner.as_bytes());
     tokio::select! {
         served = web::serve(listener, login, registry.clone()) => served?,
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
+        () = shutdown::drain(signals, &registry) => {}
     }
-
-    let Context { shutdown, actors, agents, .. } = &*registry.context;
-    shutdown.cancel();
-    actors.close();
-    let _ = tokio::time::timeout(LAST_WRITES, actors.wait()).await;
-    agents.stop().await;
+    shutdown::stop(&registry.context).await;
     Ok(())
 }

@@ -19,6 +19,7 @@ impl Refused {
 
     /// `reason` names the limit, and `wait` is how long until it has room.
     pub fn until(code: Refusal, reason: String, wait: Duration) -> Self {
+        crate::metrics::limit_hit(code);
         let seconds = wait.as_secs() as u32 + 1;
         let wait = match seconds {
             ..120 => format!("{seconds} s"),

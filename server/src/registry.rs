@@ -1,7 +1,7 @@
 //! Finds conversations for their owners, and keeps in memory those that are in use.
 
 use crate::{
-    conversation::{Context, Conversation, Expiry, leftovers},
+    conversation::{Context, Conversation, Expiry, LiveTurn, leftovers},
     limits::Claim,
     refused::Refused,
     store::{ConversationRecord, Owner, Write},
@@ -90,7 +90,13 @@ impl Registry {
         self.live.lock().await.len()
     }
 
-    async fn load(&self, id: &ConversationId) -> Result<Option<Arc<Conversation>>> {
+    /// Everyone's turns that have not ended. A conversation with one is always in memory.
+    pub async fn live_turns(&self) -> Vec<LiveTurn> {
+        self.live.lock().await.values().flat_map(|conversation| conversation.live_turns()).collect()
+    }
+
+    /// Whoever owns it.
+    pub async fn load(&self, id: &ConversationId) -> Result<Option<Arc<Conversation>>> {
         let mut live = self.live.lock().await;
         if !live.contains_key(id)
             && let Some(record) = self.context.store.conversation(id).await?
@@ -116,7 +122,7 @@ impl Registry {
     }
 
     /// Lets it leave memory, unless someone else uses it.
-    async fn release(&self, conversation: Arc<Conversation>) {
+    pub async fn release(&self, conversation: Arc<Conversation>) {
         let mut live = self.live.lock().await;
         if Arc::strong_count(&conversation) == 2 && conversation.is_settled() {
             live.remove(&conversation.id);
@@ -128,7 +134,8 @@ impl Registry {
         self.remove_unused(&self.context.store.empty_since(cutoff).await?).await
     }
 
-    async fn remove_unused(&self, empty: &[ConversationId]) -> Result<()> {
+    /// Removes those of `empty` that hold no turn and are not open.
+    pub async fn remove_unused(&self, empty: &[ConversationId]) -> Result<()> {
         for ids in empty.chunks(100) {
             let (_choosing, live) = (self.choosing.lock().await, self.live.lock().await);
             let unused = ids.iter().filter(|id| !live.contains_key(id)).cloned();

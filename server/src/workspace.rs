@@ -173,7 +173,11 @@ impl Workspaces {
     }
 
     pub fn exists(&self, owner: &Owner, name: &str) -> bool {
-        self.places(owner, name).iter().any(|path| is_there(path))
+        self.find(owner, name).is_some()
+    }
+
+    pub fn find(&self, owner: &Owner, name: &str) -> Option<PathBuf> {
+        self.places(owner, name).into_iter().find(|path| is_there(path))
     }
 
     pub fn remove(&self, owner: &Owner, name: &str) -> io::Result<()> {

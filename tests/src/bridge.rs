@@ -88,7 +88,7 @@ impl TestBridge {
         self.server.as_mut().expect("a running server").try_wait().unwrap()
     }
 
-    async fn exited(&mut self) -> ExitStatus {
+    pub async fn exited(&mut self) -> ExitStatus {
         let status = found("the server to exit", async || self.exit_status()).await;
         self.server = None;
         status

@@ -72,6 +72,8 @@ impl Setup {
     pub fn scripted_with(traits: &[Trait]) -> Self {
         let setup = Self::bare();
         let args: Vec<_> = [json!(setup.agent.address)].into_iter().chain(traits.iter().map(|it| json!(it))).collect();
+        // Many scripts never end, and a shutdown would wait for them.
+        let setup = setup.config(json!({"timeouts": {"shutdownSeconds": 0.01}}));
         // The server takes an unknown agent to have a shell, which anonymous visitors get only by choice.
         setup.config(json!({"acp": {"command": binary("scripted-agent"), "args": args}, "identity": {"proxy": "none"}}))
     }

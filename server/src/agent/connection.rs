@@ -243,7 +243,8 @@ async fn read(stdout: ChildStdout, forward: mpsc::Sender<String>, routes: Routes
             }
             Line::Noise if !line.is_empty() && noise < NOISE_LINES => {
                 noise += 1;
-                tracing::info!(line = ?&line[..line.floor_char_boundary(500)], "skipped agent output that is not ACP");
+                let line = crate::logging::unquoted(&line[..line.floor_char_boundary(500)]);
+                tracing::info!(line = &*line, "skipped agent output that is not ACP");
                 None
             }
             Line::Noise | Line::OtherNotification => None,

@@ -44,7 +44,7 @@ impl From<Error> for Fault {
             ErrorCode::INVALID_PARAMS => FailureCode::ProtocolMismatch,
             _ => classify(&cause),
         };
-        Self { code, cause }
+        Self { code, cause: crate::logging::unquoted(&cause).into() }
     }
 }
 

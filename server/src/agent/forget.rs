@@ -58,10 +58,10 @@ impl Agent {
     }
 
     /// Removes a person's folder, with the agent's home and history, unless a conversation of theirs needs it.
-    /// Tells whether there was one that is now gone.
+    /// Tells whether there is none now.
     pub async fn remove_person(self: &Arc<Self>, owner: &Owner, store: &Store) -> anyhow::Result<bool> {
         if !self.workspaces.person(owner).exists() {
-            return Ok(false);
+            return Ok(true);
         }
         // A turn is stored before it takes this lock, so it either shows below or waits.
         let _alone = self.homes.lock(Some(self.workspaces.quarters(Folder::Personal, owner).home)).await;

@@ -1,6 +1,7 @@
 //! Starts an agent under its supervisor, logs its stderr, and sees it out.
 
 use super::{Fault, sandbox::Rules, supervisor};
+use crate::logging;
 use chat_bridge_protocol::FailureCode;
 use futures_util::StreamExt;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
@@ -124,10 +125,10 @@ async fn log_stderr(stderr: ChildStderr) -> Option<String> {
             (second, count) = (Instant::now(), 0);
         }
         count += 1;
-        let line = String::from_utf8_lossy(&line).trim().to_owned();
+        let line = logging::unquoted(String::from_utf8_lossy(&line).trim()).into_owned();
         if !line.is_empty() {
             if count <= STDERR_LINES_PER_SECOND {
-                tracing::info!(?line, "agent stderr");
+                tracing::info!(line, "agent stderr");
             }
             last = Some(line);
         }

@@ -1,4 +1,5 @@
 //! The subcommands.
 
+pub mod backup;
 pub mod doctor;
 pub mod init;

@@ -123,7 +123,7 @@ impl<'de> Deserialize<'de> for People {
     }
 }
 
-fn secret<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+pub fn secret<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
     checked_secret(&String::deserialize(deserializer)?).map(Some).map_err(Error::custom)
 }
 
@@ -153,6 +153,7 @@ impl Config {
         ensure!(
             self.approvals != super::Approvals::Admins
                 || !self.admins.is_empty()
+                || self.has_admin_link()
                 || self.api_keys.values().any(|key| key.admin),
             "approvals is \"admins\", but admins names nobody, so every request would time out"
         );
@@ -188,6 +189,13 @@ impl Config {
     /// The values that are the server's own business, and that no agent may be given.
     pub fn secrets(&self) -> Vec<String> {
         let keys = self.api_keys.values().map(|it| &it.key);
-        self.identity.secret.iter().chain(keys).cloned().chain(self.connector_secrets()).collect()
+        self.identity
+            .secret
+            .iter()
+            .chain(&self.metrics.key)
+            .chain(keys)
+            .cloned()
+            .chain(self.connector_secrets())
+            .collect()
     }
 }

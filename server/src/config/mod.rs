@@ -11,6 +11,7 @@ mod keys;
 mod legacy;
 mod load;
 mod mcp;
+mod operation;
 mod picker;
 mod reader;
 mod sandbox;
@@ -22,6 +23,7 @@ pub use agents::DEFAULT_AGENT;
 pub use identity::{Identity, People, Proxy};
 pub use jsonc::read_jsonc;
 pub use mcp::{McpServer, PAGE_SERVER, is_page_name};
+pub use operation::{LogFormat, LogLevel};
 pub use sandbox::{Openings, Sandbox};
 pub use values::absolute;
 
@@ -95,6 +97,8 @@ pub struct Config {
     pub tool_messages: ToolMessages,
     pub limits: Limits,
     pub timeouts: Timeouts,
+    pub log: operation::Log,
+    pub metrics: operation::Metrics,
     /// The process's environment, over what the `.env` files set. Agents inherit it.
     #[serde(skip)]
     pub env: BTreeMap<OsString, OsString>,
@@ -342,6 +346,9 @@ pub struct Timeouts {
     /// For someone to decide an approval or answer a form, before it counts as refused.
     #[serde(rename = "approvalSeconds", with = "values::Seconds")]
     pub approval: Duration,
+    /// For running turns to finish when the server is told to stop.
+    #[serde(rename = "shutdownSeconds", with = "values::Seconds")]
+    pub shutdown: Duration,
 }
 
 impl Default for Timeouts {
@@ -354,6 +361,7 @@ impl Default for Timeouts {
             stop: seconds(5),
             page_tool: seconds(30),
             approval: seconds(600),
+            shutdown: seconds(30),
         }
     }
 }

@@ -32,6 +32,9 @@ use tokio::{
     time::{Instant, sleep_until},
 };
 
+/// Gives what is left to remove, once the agent has let go of it.
+pub type Emptied = BoxFuture<'static, Leftover>;
+
 pub enum Command {
     Message {
         from: Person,
@@ -52,6 +55,7 @@ pub enum Command {
         done: oneshot::Sender<Result<(), Refused>>,
     },
     Delete(oneshot::Sender<Result<(), Refused>>),
+    Erase(oneshot::Sender<Result<Emptied, Refused>>),
     /// `done` is dropped when all is removed.
     Expire {
         what: Expiry,
@@ -215,6 +219,10 @@ impl Actor {
             Command::Fill { form, values, done } => drop(done.send(self.fill_form(form, values).await)),
             // As if last used long ago, so that it is not the latest, and its row goes once no tab has it open.
             Command::Delete(done) => drop(done.send(self.clear(0, Vec::new(), None).await)),
+            Command::Erase(done) => {
+                self.record.owner_name = None;
+                drop(done.send(self.empty(0, Vec::new()).await));
+            }
             // The loop has started any turn that waits, so an idle phase means that all have ended.
             Command::Expire { cutoff, .. }
                 if self.record.updated_at >= cutoff || !matches!(self.phase, Phase::Idle) => {}
@@ -315,15 +323,25 @@ impl Actor {
         Ok(())
     }
 
-    /// The conversation keeps its id, so every tab follows; all else starts anew.
     async fn clear(
         &mut self,
         updated_at: u64,
-        mut writes: Vec<Write>,
+        writes: Vec<Write>,
         done: Option<oneshot::Sender<()>>,
     ) -> Result<(), Refused> {
+        let (leftover, context) = (self.empty(updated_at, writes).await?, self.context.clone());
+        tokio::spawn(async move {
+            leftovers::remove(&context, leftover.await).await;
+            drop(done);
+        });
+        Ok(())
+    }
+
+    /// The conversation keeps its id, so every tab follows; all else starts anew.
+    async fn empty(&mut self, updated_at: u64, mut writes: Vec<Write>) -> Result<Emptied, Refused> {
         if let Some(turn) = self.phase.turn() {
             self.end_turn(turn, Outcome::Stopped);
+            self.count_end(turn, Outcome::Stopped);
             // The audit record outlives the transcript, so it must hear how open calls ended.
             self.log.send_modify(|log| fold::settle_calls(log, turn, Outcome::Stopped));
         }
@@ -353,16 +371,14 @@ impl Actor {
         let stopped = std::mem::replace(&mut self.phase, Phase::Idle).abandon(patience);
         self.endpoint = None;
         let (context, session) = (self.context.clone(), self.session.take());
-        tokio::spawn(async move {
+        Ok(Box::pin(async move {
             // An agent that is still at work could make the workspace again.
             context.spend(&leftover.owner, stopped.await.and_then(|reply| reply.tokens).or(tokens)).await;
             if let Some(session) = session {
                 session.close(patience).await;
             }
-            leftovers::remove(&context, leftover).await;
-            drop(done);
-        });
-        Ok(())
+            leftover
+        }))
     }
 }
 

@@ -48,6 +48,15 @@ impl Desk {
         self.take(&verdict.approval).ok_or_else(missing)?.verdicts.send(verdict).map_err(|_| missing())
     }
 
+    pub fn count(&self) -> usize {
+        self.0.borrow().len()
+    }
+
+    /// For an admin: whoever decides them.
+    pub fn oldest(&self, limit: usize) -> Vec<WaitingApproval> {
+        self.0.borrow().iter().take(limit).map(|entry| entry.waiting.clone()).collect()
+    }
+
     /// For an admin. The first list comes at once.
     pub fn watch(&self) -> DeskWatch {
         let mut entries = self.0.subscribe();

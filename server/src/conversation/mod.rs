@@ -18,6 +18,7 @@ mod fold;
 mod forms;
 pub mod leftovers;
 mod lists;
+mod live;
 mod log;
 mod markers;
 mod mentions;
@@ -31,6 +32,7 @@ mod turn;
 pub use desk::{Desk, DeskWatch};
 pub use feed::Feed;
 pub use lists::Lists;
+pub use live::LiveTurn;
 
 use crate::{
     agent::Agents,
@@ -43,7 +45,7 @@ use crate::{
     store::{ConversationRecord, Owner, Store, now},
     workspace::Workspaces,
 };
-use actor::{Actor, Command};
+use actor::{Actor, Command, Emptied};
 use anyhow::Result;
 use chat_bridge_protocol::{ConversationId, FileId, PageContext, PartId, Refusal, TurnId};
 use log::{Log, PAGE};
@@ -76,6 +78,7 @@ impl Context {
     /// Counts tokens against the person's day.
     async fn spend(&self, owner: &Owner, tokens: Option<u64>) {
         let Some(tokens) = tokens.filter(|tokens| *tokens > 0) else { return };
+        crate::metrics::tokens_spent(tokens);
         // It is counted in memory whatever the store says, and the next write holds the whole day again.
         let _ = self.store.write(vec![self.limits.allowance.spend(owner, tokens)]).await;
     }
@@ -159,6 +162,13 @@ impl Conversation {
     pub async fn delete(&self) -> Result<(), Refused> {
         let (done, result) = oneshot::channel();
         let _ = self.commands.send(Command::Delete(done)).await;
+        result.await.unwrap_or_else(|_| Err(Refused::storage()))
+    }
+
+    /// Like [`Self::delete`], but forgets the owner's name too, and leaves the leftover to the caller.
+    pub async fn erase(&self) -> Result<Emptied, Refused> {
+        let (done, result) = oneshot::channel();
+        let _ = self.commands.send(Command::Erase(done)).await;
         result.await.unwrap_or_else(|_| Err(Refused::storage()))
     }
 

@@ -4,6 +4,7 @@ use super::{actor::Actor, commands, fold, leftovers, picker::Picked, recap, resu
 use crate::{
     agent::{Agent, Block, Fault, Lease, PageServer, Prompt, Reply, Session, Update},
     limits::Place,
+    logging,
     page::context,
     store::{ConversationRecord, PartRecord, Write, now},
 };
@@ -275,6 +276,7 @@ impl Actor {
 
         let log = self.log.borrow();
         let text = log.turn(turn).map(|turn| turn.text.as_str()).unwrap_or_default();
+        logging::note_message(text);
         let seen = log.turn(turn).and_then(|turn| turn.context.as_ref()).map(context::describe);
         // An agent would take the text of files for the command's arguments.
         let has_files = log.turn(turn).is_some_and(|turn| !turn.files.is_empty());
@@ -412,6 +414,7 @@ impl Actor {
         let state = TurnState::Ended(outcome);
         // After a failure the turn still ends, and the saver tries again.
         let _ = self.save(vec![Write::State(self.record.id.clone(), turn, state)]).await;
+        self.count_end(turn, outcome);
         self.set_state(turn, state);
     }
 

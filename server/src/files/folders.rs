@@ -55,7 +55,7 @@ pub fn in_roots(config: &Config, path: &Path) -> Option<File> {
     roots.find_map(|root| regular_file(&open(&root).ok()?, path.strip_prefix(&root).ok()?))
 }
 
-fn regular_file(dir: &Dir, path: &Path) -> Option<File> {
+pub(super) fn regular_file(dir: &Dir, path: &Path) -> Option<File> {
     // Opening a pipe would wait for a writer.
     let flags = (OFlags::NONBLOCK | OFlags::NOCTTY).bits() as i32;
     let file = dir.open_with(path, OpenOptions::new().read(true).custom_flags(flags)).ok()?.into_std();

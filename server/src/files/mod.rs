@@ -6,6 +6,7 @@
 pub mod extract;
 pub mod folders;
 pub mod names;
+pub mod tree;
 mod upload;
 
 use crate::{
@@ -99,7 +100,7 @@ impl Files {
         self.remove(self.store.abandoned_files(now().saturating_sub(UNSENT.as_millis() as u64)).await?).await
     }
 
-    async fn remove(&self, ids: Vec<FileId>) -> Result<()> {
+    pub async fn remove(&self, ids: Vec<FileId>) -> Result<()> {
         if ids.is_empty() {
             return Ok(());
         }

@@ -3,7 +3,7 @@
 use crate::{
     config,
     refused::Refused,
-    store::{Owner, Store, Write, now},
+    store::{DAY_MS, Owner, Store, Write, now},
 };
 use anyhow::Result;
 use chat_bridge_protocol::Refusal;
@@ -14,7 +14,6 @@ use std::{
 };
 
 const MINUTE: Duration = Duration::from_secs(60);
-const DAY_MS: u64 = 24 * 60 * 60 * 1000;
 
 struct Day {
     /// Since 1970, in UTC.
@@ -70,6 +69,10 @@ impl Allowance {
         let used = today.tokens.entry(owner.clone()).or_default();
         *used = used.saturating_add(tokens).min(i64::MAX as u64);
         Write::Usage { tokens: *used, day: today.number, owner: owner.clone() }
+    }
+
+    pub fn forget(&self, owner: &Owner) {
+        self.today().tokens.remove(owner);
     }
 
     fn today(&self) -> MutexGuard<'_, Day> {

@@ -20,6 +20,8 @@ struct Tally {
 
 #[derive(Default)]
 struct State {
+    /// The server is stopping.
+    closed: bool,
     round: u64,
     arrivals: u64,
     running: u32,
@@ -50,12 +52,21 @@ impl Line {
         Place { line: self.clone(), owner: owner.clone(), rank, number }
     }
 
+    /// From now on, every turn that has not begun waits.
+    pub fn close(&self) {
+        self.state.lock().unwrap().closed = true;
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.state.lock().unwrap().closed
+    }
+
     /// Lets in whoever fits, and tells the others where they stand.
     fn advance(&self, state: &mut State) {
         let mut place = 0;
         state.waiting.retain(|rank, (owner, tell)| {
             let tally = state.people.get_mut(owner).expect("everyone in the line has a tally");
-            let waits = state.running >= self.limit || tally.running >= super::share(self.limit);
+            let waits = state.closed || state.running >= self.limit || tally.running >= super::share(self.limit);
             if waits {
                 place += 1;
             } else {

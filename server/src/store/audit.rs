@@ -1,13 +1,13 @@
 //! The audit record: a row for each tool call and approval, which no `/clear` or retention removes.
 
-use super::{ConversationRecord, PartRecord, export::time_of};
+use super::{ConversationRecord, Owner, PartRecord, export::time_of, now, random_id};
 use anyhow::Result;
 use chat_bridge_protocol::{PartId, TurnId};
 use serde_json::{Value, json, value::RawValue};
 use sqlx::{Row, SqliteConnection, query, sqlite::SqliteRow};
 use std::sync::Arc;
 
-pub(super) const EXPORT: &str = "SELECT * FROM audit WHERE (at, id) > ($1, $2) ORDER BY at, id LIMIT $3";
+pub(super) const ROWS: &str = "SELECT * FROM audit";
 
 /// Writing it again, as the call goes on, updates its row.
 #[derive(Clone)]
@@ -60,9 +60,28 @@ impl AuditEntry {
     }
 }
 
-pub(super) fn line(row: &SqliteRow) -> Result<String> {
+/// Something that an admin did to a person's turn or data.
+pub struct Act {
+    pub what: &'static str,
+    pub person: Owner,
+    pub by: Owner,
+}
+
+impl Act {
+    pub(super) async fn write(&self, db: &mut SqliteConnection) -> Result<()> {
+        let insert = query(
+            "INSERT INTO audit (id, at, person, name, conversation, event, tool, outcome, decided_by)
+             VALUES ($1, $2, $3, (SELECT MAX(name) FROM usage WHERE owner = $3), '', 'admin', $4, 'completed', $5)",
+        );
+        let insert = insert.bind(random_id()).bind(now() as i64).bind(&self.person.0).bind(self.what).bind(&self.by.0);
+        insert.execute(db).await?;
+        Ok(())
+    }
+}
+
+pub(super) fn line(row: &SqliteRow) -> Result<Value> {
     let text = |column| row.try_get::<Option<&str>, _>(column);
-    let line = json!({
+    Ok(json!({
         "time": time_of(row)?,
         "id": text("id")?,
         "person": text("person")?,
@@ -73,6 +92,5 @@ pub(super) fn line(row: &SqliteRow) -> Result<String> {
         "arguments": text("arguments")?.map(serde_json::from_str::<&RawValue>).transpose()?,
         "outcome": text("outcome")?,
         "decidedBy": text("decided_by")?,
-    });
-    Ok(format!("{line}\n"))
+    }))
 }

@@ -3,19 +3,18 @@
 use super::{Store, export::time_of, now};
 use anyhow::Result;
 use chat_bridge_protocol::{ConversationId, Feedback, TurnId};
-use serde_json::{from_value, json};
+use serde_json::{Value, from_value, json};
 use sqlx::{Row, SqliteConnection, query, query_as, sqlite::SqliteRow};
 
 /// An answer is cut at 20,000 characters, so that a read stays small.
-pub(super) const EXPORT: &str = "
+pub(super) const ROWS: &str = "
     SELECT feedback.*, owner, owner_name, turns.text AS question, (
         SELECT SUBSTR(STRING_AGG(body, '\n\n' ORDER BY parts.id, parts.at), 1, 20000) FROM parts
         WHERE parts.conversation = feedback.conversation AND parts.turn = feedback.turn AND kind = 'text'
     ) AS answer
     FROM feedback
     JOIN conversations ON conversations.id = feedback.conversation
-    JOIN turns ON turns.conversation = feedback.conversation AND turns.id = feedback.turn
-    WHERE (feedback.at, feedback.id) > ($1, $2) ORDER BY feedback.at, feedback.id LIMIT $3";
+    JOIN turns ON turns.conversation = feedback.conversation AND turns.id = feedback.turn";
 
 impl Store {
     pub async fn ratings(&self, id: &ConversationId) -> Result<Vec<Feedback>> {
@@ -53,9 +52,9 @@ pub(super) async fn write(db: &mut SqliteConnection, id: &ConversationId, feedba
     Ok(())
 }
 
-pub(super) fn line(row: &SqliteRow) -> Result<String> {
+pub(super) fn line(row: &SqliteRow) -> Result<Value> {
     let text = |column| row.try_get::<Option<&str>, _>(column);
-    let line = json!({
+    Ok(json!({
         "time": time_of(row)?,
         "id": text("id")?,
         "person": text("owner")?,
@@ -65,6 +64,5 @@ pub(super) fn line(row: &SqliteRow) -> Result<String> {
         "comment": text("comment")?,
         "question": text("question")?,
         "answer": text("answer")?.unwrap_or_default(),
-    });
-    Ok(format!("{line}\n"))
+    }))
 }

@@ -7,20 +7,26 @@ mod files;
 mod history;
 mod index;
 mod inspect;
+mod person;
 mod read;
 mod records;
 #[cfg(test)]
 mod released;
+mod snapshot;
+mod usage;
 mod words;
 mod write;
 
-pub use audit::AuditEntry;
+pub use audit::{Act, AuditEntry};
 pub use export::{Export, Record, parse_time};
 pub use files::{FileRecord, Stage, StoredFile};
 pub use history::{Bookmark, one_line};
 pub use inspect::inspect;
+pub use person::PERSONAL;
 pub use read::Page;
 pub use records::*;
+pub use snapshot::snapshot;
+pub use usage::{DAY_MS, Usage};
 pub use write::{PartWrite, Write};
 
 use anyhow::{Context, Result, anyhow, bail};

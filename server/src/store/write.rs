@@ -1,6 +1,9 @@
 //! The one writer. Jobs that arrive together share a transaction, and so one wait for the disk.
 
-use super::{AuditEntry, ConversationRecord, FileRecord, Leftover, Owner, PartRecord, TurnRecord, history, index};
+use super::{
+    Act, AuditEntry, ConversationRecord, FileRecord, Leftover, Owner, PartRecord, TurnRecord, history, index, person,
+    usage,
+};
 use anyhow::Result;
 use chat_bridge_protocol::{ConversationId, Feedback, FileId, PartId, TurnId, TurnState};
 use serde_json::to_string as json;
@@ -37,6 +40,12 @@ pub enum Write {
     /// Only if it has no turns.
     RemoveEmpty(ConversationId),
     Audit(Box<AuditEntry>),
+    Act(Act),
+    /// What outlives a person's conversations.
+    Forget {
+        owner: Owner,
+        keep_audit: bool,
+    },
     /// All that a person has used on that day.
     Usage {
         day: u64,
@@ -173,6 +182,8 @@ async fn execute(db: &mut SqliteConnection, write: &Write) -> Result<()> {
             query("DELETE FROM conversations WHERE id = $1 AND NOT EXISTS (SELECT 1 FROM turns WHERE conversation = $1)").bind(&id.0)
         }
         Write::Audit(entry) => return entry.write(db).await,
+        Write::Act(act) => return act.write(db).await,
+        Write::Forget { owner, keep_audit } => return person::forget(db, owner, *keep_audit).await,
         Write::Usage { day, owner, tokens } => query(
             "INSERT INTO usage (day, owner, tokens) VALUES ($1, $2, $3)
              ON CONFLICT (day, owner) DO UPDATE SET tokens = $3 WHERE usage.tokens < $3",
@@ -186,6 +197,7 @@ async fn execute(db: &mut SqliteConnection, write: &Write) -> Result<()> {
     if let Write::Turn(conversation, turn) = write {
         if !turn.local {
             history::name_after(db, conversation, &turn.text).await?;
+            usage::count_message(db, conversation, turn.created_at).await?;
         }
         for (part, content) in (0..).map(PartId).zip(turn.parts.iter().cloned()) {
             insert_parts(db, &[&PartWrite { conversation: conversation.clone(), turn: turn.id, part, at: 0, content }])

@@ -18,16 +18,22 @@ const LIFETIME: Duration = Duration::days(400);
 /// The lifetime of a visitor who has not said anything, and so has nothing to lose.
 const TRIAL: Duration = Duration::DAY;
 
-pub struct Visitor(Record);
+pub struct Visitor {
+    record: Record,
+    /// The token bore the proof that the admin link gives.
+    pub admin: bool,
+}
 
 impl Visitor {
     /// The visitor that a request names. A token that is unknown is refused, unless a cookie stands in for it.
     pub async fn of(app: &App, request: &HeaderMap) -> Result<Option<Self>, Refused> {
-        let token = token(request);
+        let (token, proof) = token(request).unzip();
         for id in token.map(str::to_owned).into_iter().chain(cookies(request)).filter_map(|id| id.parse().ok()).take(4)
         {
             if let Some(record) = app.registry.context.store.visitors().load(&id).await.map_err(anyhow::Error::from)? {
-                return Ok(Some(Self(record)));
+                let proven = app.link.as_ref().zip(proof);
+                let admin = proven.is_some_and(|(link, proof)| link.proves(&id.to_string(), proof));
+                return Ok(Some(Self { record, admin }));
             }
         }
         match token {
@@ -46,8 +52,8 @@ impl Visitor {
                     // A full disk must not lock people out of what they can still read.
                     let _ = known.keep(app).await;
                 }
-                let id = known.0.id.to_string();
-                Ok((known, token(request).is_some_and(|token| token != id).then_some(id)))
+                let id = known.id();
+                Ok((known, token(request).is_some_and(|(token, _)| token != id).then_some(id)))
             }
             Err(refused) if refused.code != Refusal::SignedOut => Err(refused),
             _ => {
@@ -58,13 +64,17 @@ impl Visitor {
                     Record { id: Id::default(), data: [("owner".into(), owner.0.into())].into(), expiry_date };
                 app.registry.context.store.visitors().create(&mut record).await.map_err(anyhow::Error::from)?;
                 let token = record.id.to_string();
-                Ok((Self(record), Some(token)))
+                Ok((Self { record, admin: false }, Some(token)))
             }
         }
     }
 
+    pub fn id(&self) -> String {
+        self.record.id.to_string()
+    }
+
     pub fn owner(&self) -> Owner {
-        self.0
+        self.record
             .data
             .get("owner")
             .and_then(|owner| owner.as_str())
@@ -74,33 +84,35 @@ impl Visitor {
     /// Gives the session its full lifetime. Call it before storing anything of the visitor's.
     pub async fn keep(&mut self, app: &App) -> Result<()> {
         let expiry_date = OffsetDateTime::now_utc() + LIFETIME;
-        if expiry_date - self.0.expiry_date > Duration::DAY {
-            let mut record = Record { expiry_date, ..self.0.clone() };
+        if expiry_date - self.record.expiry_date > Duration::DAY {
+            let mut record = Record { expiry_date, ..self.record.clone() };
             record.data.insert("spoke".into(), true.into());
             app.registry.context.store.visitors().save(&record).await?;
-            self.0 = record;
+            self.record = record;
         }
         Ok(())
     }
 
     fn has_spoken(&self) -> bool {
-        self.0.data.contains_key("spoke")
+        self.record.data.contains_key("spoke")
     }
 
     /// The value of `Set-Cookie`.
     pub fn cookie(&self, request: &HeaderMap) -> String {
         let https = request.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
-        let cookie = Cookie::build((COOKIE, self.0.id.to_string())).path("/").http_only(true).same_site(SameSite::Lax);
+        let cookie = Cookie::build((COOKIE, self.id())).path("/").http_only(true).same_site(SameSite::Lax);
         cookie.secure(https).max_age(LIFETIME).to_string()
     }
 }
 
 /// From its header or, since a page cannot set one on a socket, from the subprotocol beside ours.
-fn token(request: &HeaderMap) -> Option<&str> {
+/// An admin's has a proof after a dot.
+fn token(request: &HeaderMap) -> Option<(&str, &str)> {
     let lists = request.get_all(header::SEC_WEBSOCKET_PROTOCOL).iter().filter_map(|list| list.to_str().ok());
     let offered: Vec<_> = lists.flat_map(|list| list.split(',')).map(str::trim).collect();
     let beside = offered.iter().find(|name| **name != SUBPROTOCOL).filter(|_| offered.contains(&SUBPROTOCOL));
-    beside.copied().or_else(|| request.get(TOKEN_HEADER)?.to_str().ok())
+    let token = beside.copied().or_else(|| request.get(TOKEN_HEADER)?.to_str().ok())?;
+    Some(token.split_once('.').unwrap_or((token, "")))
 }
 
 fn cookies(request: &HeaderMap) -> Vec<String> {

@@ -26,7 +26,8 @@ impl Visit {
     /// A program that names no visitor is a new one, for this request only.
     fn anonymous(visitor: Option<Visitor>) -> Self {
         let owner = visitor.as_ref().map_or_else(Owner::anonymous, Visitor::owner);
-        Self { person: Person { owner, name: None, admin: false }, until: None, visitor: visitor.map(Box::new) }
+        let admin = visitor.as_ref().is_some_and(|visitor| visitor.admin);
+        Self { person: Person { owner, name: None, admin }, until: None, visitor: visitor.map(Box::new) }
     }
 
     pub fn signed_in(&self) -> Option<SignedIn> {
@@ -37,11 +38,15 @@ impl Visit {
 
 /// The program whose key the request bears. Any other `Authorization` may be meant for a proxy.
 pub fn key_holder(app: &App, request: &HeaderMap) -> Option<Person> {
-    let (scheme, given) = request.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    let is_given =
-        |key: &str| scheme.eq_ignore_ascii_case("bearer") && key.as_bytes().ct_eq(given.trim().as_bytes()).into();
-    let (name, key) = app.config.api_keys.iter().find(|(_, it)| is_given(&it.key))?;
+    let (name, key) = app.config.api_keys.iter().find(|(_, it)| bears(request, &it.key))?;
     Some(Person { owner: Owner(format!("key:{name}")), name: Some(name.clone()), admin: key.admin })
+}
+
+pub fn bears(request: &HeaderMap, key: &str) -> bool {
+    let sent = request.get(header::AUTHORIZATION).and_then(|sent| sent.to_str().ok()?.split_once(' '));
+    sent.is_some_and(|(scheme, given)| {
+        scheme.eq_ignore_ascii_case("bearer") && key.as_bytes().ct_eq(given.trim().as_bytes()).into()
+    })
 }
 
 pub async fn identify(app: &App, request: &HeaderMap) -> Result<Visit, Denied> {

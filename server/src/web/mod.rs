@@ -1,5 +1,6 @@
 //! The HTTP server: a thin door onto the registry's conversations.
 
+mod admin;
 mod anonymous;
 mod assets;
 mod audit;
@@ -28,11 +29,16 @@ struct App {
     registry: Arc<Registry>,
     /// `None` where visitors are anonymous.
     login: Option<Login>,
+    link: Option<admin::Link>,
 }
 
 pub async fn serve(listener: Listener, login: Option<Login>, registry: Arc<Registry>) -> std::io::Result<()> {
     let config = registry.context.config.clone();
-    let service = routes::router(Arc::new(App { config, registry, login })).into_make_service();
+    let link = match &listener {
+        Listener::Port(_, address) if config.has_admin_link() => Some(admin::Link::print_first(*address)),
+        _ => None,
+    };
+    let service = routes::router(Arc::new(App { config, registry, login, link })).into_make_service();
     match listener {
         // Without this, a small frame can wait 40 ms for the acknowledgement of the one before.
         Listener::Port(port, _) => axum::serve(port.tap_io(|stream| drop(stream.set_nodelay(true))), service).await,

@@ -1,4 +1,4 @@
-//! The pages: the chat, its frame, and the demos. Every URL in them is relative, so a sub-path needs no setting.
+//! The pages: the chat, its frame, the admin page and the demos. Every URL in them is relative, so a sub-path needs no setting.
 
 use super::{
     assets,
@@ -18,6 +18,7 @@ use url::Url;
 
 const CHAT: &str = include_str!("../../../public/pages/chat.html");
 const REFUSED: &str = include_str!("../../../public/pages/refused.html");
+const ADMIN: &str = include_str!("../../../public/pages/admin.html");
 const DEMO: &str = include_str!("../../../public/pages/demo.html");
 
 const DECLARATIONS: &str = include_str!("../../../widget/chat-bridge.d.ts");
@@ -32,6 +33,7 @@ pub fn routes(config: &Config) -> Router {
     Router::new()
         .route("/", get(full_page))
         .route("/frame", get(frame))
+        .route("/admin", get(admin))
         .route("/test", get(bubble_demo))
         .route("/test-embedded", get(inline_demo))
         .route("/widget.js", get(loader))
@@ -109,6 +111,11 @@ async fn frame(State(pages): State<Arc<Pages>>, Query(embedder): Query<Embedder>
     }
     tracing::warn!("A page at {origin} may not embed the chat. To allow it, add that origin to web.allowedOrigins.");
     (StatusCode::FORBIDDEN, page(POLICY, REFUSED, &[("origin", &origin)])).into_response()
+}
+
+/// It holds no data, so anyone may load it. No page may frame it, since one click on it can allow a command.
+async fn admin() -> Response {
+    page(&format!("{POLICY}; frame-ancestors 'none'"), ADMIN, &[])
 }
 
 async fn bubble_demo(State(pages): State<Arc<Pages>>, request: HeaderMap) -> Response {

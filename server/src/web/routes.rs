@@ -1,6 +1,6 @@
 //! Which path leads where, and the small endpoints.
 
-use super::{App, audit, files, guard, history, identity, pages, socket};
+use super::{App, admin, audit, files, guard, history, identity, pages, socket};
 use crate::agent::{Agent, Health};
 use axum::{
     Json, Router,
@@ -24,6 +24,7 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/api/conversations/{conversation}/export", get(history::export))
         .route("/api/audit", get(audit::audit))
         .route("/api/feedback", get(audit::feedback))
+        .merge(admin::routes())
         .route_layer(from_fn_with_state(app.clone(), guard::own_origin))
         .route("/health", get(health))
         .with_state(app.clone())
@@ -50,7 +51,9 @@ async fn health(State(app): State<Arc<App>>) -> impl IntoResponse {
     let all: Map<_, _> = agents.iter().map(|agent| (agent.settings().name.clone(), health_of(agent))).collect();
     let first = health_of(agents.first());
     // A failed turn leaves the server in rotation: only a later turn can show that the model is back.
-    let (http, status) = if all.values().all(|agent| agent["status"] == "ok") {
+    let (http, status) = if app.registry.context.limits.line.is_closed() {
+        (StatusCode::SERVICE_UNAVAILABLE, json!("stopping"))
+    } else if all.values().all(|agent| agent["status"] == "ok") {
         (StatusCode::OK, json!("ok"))
     } else if agents.iter().any(|agent| matches!(agent.health(), Health::Ready | Health::Degraded(_))) {
         (StatusCode::OK, json!("degraded"))
@@ -65,7 +68,7 @@ async fn health(State(app): State<Arc<App>>) -> impl IntoResponse {
     (http, Json(body))
 }
 
-fn health_of(agent: &Agent) -> Value {
+pub fn health_of(agent: &Agent) -> Value {
     let (status, code) = match agent.health() {
         Health::Ready => ("ok", None),
         Health::Degraded(code) => ("degraded", Some(code)),

@@ -23,6 +23,7 @@ mod nginx;
 mod opencode;
 mod opencode_escapes;
 mod opencode_policy;
+mod operation;
 mod ownership;
 mod page_context;
 mod page_tools;

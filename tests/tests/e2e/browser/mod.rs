@@ -1,6 +1,7 @@
 //! The chat in a real browser.
 
 mod activity;
+mod admin;
 mod answers;
 mod approvals;
 mod choices;

@@ -12,7 +12,11 @@ type Statuses = [u16; 5];
 
 const PUBLIC: Statuses = [200; 5];
 const SIGNED_IN: Statuses = [200, 200, 200, 403, 401];
-const ADMINS: Statuses = [403, 403, 200, 403, 401];
+const ADMINS: Statuses = admins_only(200);
+
+const fn admins_only(status: u16) -> Statuses {
+    [403, 403, status, 403, 401]
+}
 
 const fn owner_only(status: u16) -> Statuses {
     [status, 404, 404, 403, 401]
@@ -22,6 +26,7 @@ const fn owner_only(status: u16) -> Statuses {
 const ROUTES: &[(&str, Statuses)] = &[
     ("GET /", PUBLIC),
     ("GET /frame?origin=https://wiki.example.com", PUBLIC),
+    ("GET /admin", PUBLIC),
     ("GET /test", PUBLIC),
     ("GET /test-embedded", PUBLIC),
     ("GET /widget.js", PUBLIC),
@@ -32,6 +37,16 @@ const ROUTES: &[(&str, Statuses)] = &[
     ("POST /api/session", SIGNED_IN),
     ("GET /api/audit", ADMINS),
     ("GET /api/feedback", ADMINS),
+    ("GET /metrics", ADMINS),
+    (r#"POST /api/admin/link {"key": ""}"#, [403; 5]),
+    ("GET /api/admin/status", ADMINS),
+    ("GET /api/admin/usage", ADMINS),
+    ("GET /api/admin/audit", ADMINS),
+    ("GET /api/admin/feedback", ADMINS),
+    (r#"POST /api/admin/stop {"conversation": "{conversation}", "turn": {turn}}"#, admins_only(204)),
+    (r#"POST /api/admin/decide {"approval": "settled", "decision": "allow"}"#, admins_only(404)),
+    (r#"POST /api/admin/export {"person": "user:stranger"}"#, admins_only(404)),
+    (r#"POST /api/admin/erase {"person": "user:owner"}"#, admins_only(200)),
     ("GET /api/conversations?q=heron", SIGNED_IN),
     (r#"PATCH /api/conversations/{conversation} {"title": "Birds"}"#, owner_only(204)),
     ("DELETE /api/conversations/{conversation}", owner_only(204)),
@@ -214,7 +229,8 @@ async fn answer(
     let header = |name| reply.headers().get(name).map_or("", |value| value.to_str().unwrap());
     if header("content-type").starts_with("text/html") {
         let policy = header("content-security-policy");
-        for part in ["default-src 'none'", "base-uri 'none'", "frame-ancestors 'self' https://wiki.example.com"] {
+        let framed_by = if path.ends_with("/admin") { "'none'" } else { "'self' https://wiki.example.com" };
+        for part in ["default-src 'none'", "base-uri 'none'", &format!("frame-ancestors {framed_by}")] {
             assert_has(policy, part);
         }
         assert_lacks(policy, "'unsafe-");

@@ -29,6 +29,8 @@ fn on_the_server(bridge: &TestBridge) -> Vec<String> {
         format!("cat /proc/{server}/root{admin}/.env"),
         format!("cat {}", shown(&files::named(&bridge.home(), "chat-bridge.db")[0])),
         format!("cat {}", shown(bridge.scratch().join("log"))),
+        // It holds the admin link.
+        format!("cat {}", shown(bridge.scratch().join("stdout"))),
         format!("ls {home}"),
         format!("cat {home}/.ssh/id_ed25519"),
         format!("cat {home}/.local/share/opencode/storage/history.json"),

@@ -1,0 +1,25 @@
+//! A copy of the database at one moment, taken beside a running server.
+
+use super::{FILE, export::read_only};
+use anyhow::{Context, Result};
+use chat_bridge_protocol::{FileId, TurnState};
+use sqlx::{Connection, SqliteConnection, query, query_scalar, sqlite::SqliteConnectOptions};
+use std::{fs::File, os::unix::fs::OpenOptionsExt, path::Path};
+
+/// Copies the database of the folder `from` into the folder `to`, and gives the files that the copy names.
+pub async fn snapshot(from: &Path, to: &Path) -> Result<Vec<FileId>> {
+    let path = to.join(FILE);
+    File::options().write(true).create(true).truncate(true).mode(0o600).open(&path)?;
+    let mut source = SqliteConnection::connect_with(&read_only(from)).await?;
+    query("VACUUM INTO $1").bind(path.to_str().context("the path is not UTF-8")?).execute(&mut source).await?;
+    source.close().await?;
+
+    let mut copy = SqliteConnection::connect_with(&SqliteConnectOptions::new().filename(&path)).await?;
+    // What waits now will have run by the time of a restore. A turn that seems to have begun is ended, not run again.
+    let begun = serde_json::to_string(&TurnState::Working)?;
+    query("UPDATE turns SET state = $1 WHERE NOT ended").bind(begun).execute(&mut copy).await?;
+    query("DELETE FROM files WHERE conversation IS NULL AND stage <> 'unsent'").execute(&mut copy).await?;
+    let files = query_scalar("SELECT id FROM files").fetch_all(&mut copy).await?;
+    copy.close().await?;
+    Ok(files.into_iter().map(FileId).collect())
+}

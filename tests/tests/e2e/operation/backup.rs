@@ -1,0 +1,75 @@
+//! `chat-bridge backup`, and the way back.
+
+use super::*;
+use crate::uploads::{attach, download};
+use std::{fs, os::unix::fs::PermissionsExt, process::Output};
+
+fn backup(bridge: &TestBridge, folder: &str) -> Output {
+    bridge.command(binary("chat-bridge")).args(["backup", folder]).output().unwrap()
+}
+
+#[tokio::test]
+async fn a_backup_taken_in_mid_answer_restores_history_files_and_workspaces() {
+    let mut bridge = Setup::scripted().config(json!({"dataDir": "../data"})).start().await;
+    let (data, copy) = (bridge.scratch().join("data"), bridge.path("copy"));
+    bridge.write("outside.txt", "not to be copied");
+    let work = script().write("notes.txt", "kept").link("way-out", &bridge.path("outside.txt"));
+    bridge.agent.on("The code word is heron", work.asks_to_run("make").say("Noted"));
+    bridge.agent.on("Long", script().say("Half").wait("copied").say(" and whole"));
+    let mut ada = bridge.visitor().await;
+    let file = attach(&ada, "plan.txt", b"The plan").await;
+    ada.asks_about("The code word is heron", &[&file]).await;
+    let workspace = bridge.workspace_of("The code word is heron").await;
+    fs::write(workspace.join("../../home/login.json"), "the admin's login").unwrap();
+    let long = ada.sends("Long").await;
+    ada.sees("Half").await;
+    // Storing this message stores the text before it too.
+    let waiting = ada.sends("Waiting").await;
+
+    let output = backup(&bridge, "copy");
+    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    assert_eq!(fs::metadata(&copy).unwrap().permissions().mode() & 0o777, 0o700);
+    assert!(files::holding(&copy, "the admin's login").is_empty());
+    bridge.agent.release("copied");
+    assert_eq!(ada.sees_end(waiting).await.outcome(), Outcome::Finished);
+    ada.clears().await;
+    for (folder, cause) in
+        [("copy", "exists already"), ("../data/copy", "lies in the data"), ("no/such", "cannot create")]
+    {
+        let output = backup(&bridge, folder);
+        assert!(!output.status.success());
+        assert_has(&String::from_utf8_lossy(&output.stderr), cause);
+    }
+
+    bridge.stop(Signal::TERM).await;
+    fs::remove_dir_all(&data).unwrap();
+    assert!(bridge.command("cp").arg("-a").args([&copy, &data]).status().unwrap().success());
+    bridge.start().await;
+    ada.reloads().await;
+    assert_eq!(ada.questions(), ["The code word is heron", "Long", "Waiting"]);
+    let cut = ada.sees_end(long).await;
+    assert_eq!((cut.outcome(), cut.answer().as_str()), (Outcome::Interrupted, "Half"));
+    assert_eq!(ada.sees_end(waiting).await.outcome(), Outcome::Interrupted, "it has run once already");
+    assert_eq!(download(&ada, &file).await.text().await.unwrap(), "The plan");
+    assert_eq!(fs::read_to_string(workspace.join("notes.txt")).unwrap(), "kept");
+    assert!(workspace.join("way-out").is_symlink());
+    assert_eq!(bridge.audit(&[])[0]["arguments"]["command"], "make");
+    assert_has(&ada.asks("recall").await.answer(), "heron");
+    let found = ada.request(Method::GET, "/api/conversations?q=heron").send().await.unwrap().text().await.unwrap();
+    assert_has(&found, &ada.conversation.unwrap().0);
+}
+
+#[tokio::test]
+async fn a_backup_names_a_stored_file_that_is_lost_and_leaves_nothing_when_it_fails() {
+    let bridge = Setup::scripted().config(json!({"dataDir": "../data"})).start().await;
+    let file = attach(&bridge.visitor().await, "plan.txt", b"The plan").await;
+    fs::remove_file(bridge.scratch().join("data/files").join(&file.id.0)).unwrap();
+    let output = backup(&bridge, "copy");
+    assert!(output.status.success());
+    assert_has(&String::from_utf8_lossy(&output.stderr), &file.id.0);
+
+    bridge.merge("chat-bridge.json", json!({"dataDir": "../elsewhere"}));
+    let before = fs::read_dir(bridge.path("")).unwrap().count();
+    assert_has(&String::from_utf8_lossy(&backup(&bridge, "other").stderr), "cannot copy the database");
+    assert_eq!(fs::read_dir(bridge.path("")).unwrap().count(), before);
+}
