@@ -14,17 +14,19 @@ mod metrics;
 mod page;
 mod person;
 mod personal;
+mod progress;
 mod refused;
 mod registry;
 mod render;
 mod retention;
 mod shutdown;
 mod store;
+mod tasks;
 mod web;
 mod workspace;
 
 use anyhow::{Context as _, Result};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use config::Config;
 use conversation::Context;
 use registry::Registry;
@@ -51,6 +53,10 @@ enum Command {
     Init(cli::init::Options),
     /// Checks the config, the data folder, the sandbox and every agent
     Doctor(cli::doctor::Options),
+    #[command(flatten)]
+    Api(cli::api::Command),
+    /// Prints a script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
     /// Prints the audit record as JSON Lines
     Audit {
         /// Starts at this date or RFC 3339 time
@@ -80,6 +86,8 @@ async fn main() -> ExitCode {
     let result = match cli.command {
         Some(Command::Init(options)) => cli::init::run(cli.config, options),
         Some(Command::Doctor(options)) => cli::doctor::run(cli.config, options).await,
+        Some(Command::Api(command)) => command.run(cli.config.as_deref()).await,
+        Some(Command::Completions { shell }) => cli::completions::run(shell, &Cli::command()),
         Some(Command::Audit { since }) => print(cli.config, Record::Audit, since).await,
         Some(Command::Backup { folder }) => cli::backup::run(cli.config.as_deref(), &folder).await,
         Some(Command::Feedback { since }) => print(cli.config, Record::Feedback, since).await,
@@ -149,10 +157,11 @@ async fn serve(config_file: Option<PathBuf>) -> Result<()> {
         actors,
     })
     .await?;
+    let tasks = tasks::Tasks::start(&registry).await?;
     tokio::spawn(retention::run(registry.clone()));
     let _ = std::io::stdout().write_all(banner.as_bytes());
     tokio::select! {
-        served = web::serve(listener, login, registry.clone()) => served?,
+        served = web::serve(listener, login, registry.clone(), tasks) => served?,
         () = shutdown::drain(signals, &registry) => {}
     }
     shutdown::stop(&registry.context).await;

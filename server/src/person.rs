@@ -1,6 +1,8 @@
 //! Someone who uses the chat, as a door has identified them.
 
-use crate::store::Owner;
+use crate::{config::Config, store::Owner};
+
+const KEY: &str = "key:";
 
 #[derive(Clone, Debug)]
 pub struct Person {
@@ -9,4 +11,16 @@ pub struct Person {
     /// For people to read. `None` for an anonymous visitor.
     pub name: Option<String>,
     pub admin: bool,
+}
+
+impl Person {
+    pub fn with_key(name: &str, admin: bool) -> Self {
+        Self { owner: Owner(format!("{KEY}{name}")), name: Some(name.into()), admin }
+    }
+
+    /// `None` unless `owner` is one of `apiKeys`.
+    pub fn of_key(config: &Config, owner: &Owner) -> Option<Self> {
+        let name = owner.0.strip_prefix(KEY)?;
+        Some(Self::with_key(name, config.api_keys.get(name)?.admin))
+    }
 }

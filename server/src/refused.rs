@@ -29,6 +29,14 @@ impl Refused {
         Self { code, message: format!("{reason} Try again in {wait}."), retry_after: Some(seconds) }
     }
 
+    pub fn bad(message: impl Into<String>) -> Self {
+        Self::new(Refusal::BadFrame, message)
+    }
+
+    pub fn no_key() -> Self {
+        Self::new(Refusal::SignedOut, "Send one of apiKeys as `Authorization: Bearer KEY`.")
+    }
+
     pub fn storage() -> Self {
         Self::new(Refusal::StorageFailed, "The server cannot use its storage right now. Try again in a moment.")
     }

@@ -4,7 +4,7 @@ use crate::{
     conversation::{Context, Conversation, Expiry, LiveTurn, leftovers},
     limits::Claim,
     refused::Refused,
-    store::{ConversationRecord, Owner, Write},
+    store::{ChoiceRecord, ConversationRecord, Owner, Write},
 };
 use anyhow::Result;
 use chat_bridge_protocol::ConversationId;
@@ -72,6 +72,15 @@ impl Registry {
         self.own(owner, &id).await
     }
 
+    /// A new conversation, which is in its owner's list at once. `choice` comes from [`Context::grant`].
+    pub async fn create(&self, owner: &Owner, choice: ChoiceRecord) -> Result<Arc<Conversation>, Refused> {
+        self.context.limits.room.claim(owner, Claim::Conversation).await?;
+        let record = ConversationRecord { choice, ..ConversationRecord::new(owner.clone()) };
+        let id = record.id.clone();
+        self.context.store.write(vec![Write::Conversation(record), Write::Listed(id.clone())]).await?;
+        self.own(owner, &id).await
+    }
+
     pub async fn own(&self, owner: &Owner, id: &ConversationId) -> Result<Arc<Conversation>, Refused> {
         let own = self.load(id).await?.filter(|conversation| conversation.owner == *owner);
         own.ok_or_else(Refused::no_conversation)
@@ -83,6 +92,13 @@ impl Registry {
         conversation.delete().await?;
         self.release(conversation).await;
         Ok(self.remove_unused(&[id]).await?)
+    }
+
+    /// Removes a new conversation that never got a message.
+    pub async fn discard(&self, conversation: Arc<Conversation>) -> Result<()> {
+        let id = conversation.id.clone();
+        self.release(conversation).await;
+        self.remove_unused(&[id]).await
     }
 
     /// How many conversations are in memory.

@@ -4,7 +4,7 @@
 use crate::{
     conversation::Expiry,
     registry::Registry,
-    store::{ConversationRecord, now},
+    store::{ConversationRecord, TaskWrite, Write, now},
 };
 use anyhow::Result;
 use std::{sync::Arc, time::Duration};
@@ -39,6 +39,7 @@ async fn sweep(registry: &Registry, workspaces_done: &mut u64) -> Result<()> {
     context.files.sweep().await?;
 
     if let Some(cutoff) = context.config.retention.map(cutoff) {
+        context.store.write(vec![Write::Task(TaskWrite::RemoveEndedBefore(cutoff))]).await?;
         for record in context.store.last_used_in(0..cutoff).await? {
             registry.expire(&record.id, Expiry::Everything, cutoff).await?;
         }

@@ -20,6 +20,18 @@ pub enum Health {
     Down(Fault),
 }
 
+impl Health {
+    /// Its public name, and the code of the failure.
+    pub fn status(&self) -> (&'static str, Option<FailureCode>) {
+        match self {
+            Self::Ready => ("ok", None),
+            Self::Degraded(code) => ("degraded", Some(*code)),
+            Self::Starting => ("starting", None),
+            Self::Down(fault) => ("down", Some(fault.code)),
+        }
+    }
+}
+
 impl Agent {
     pub fn health(&self) -> Health {
         self.health.borrow().clone()

@@ -27,9 +27,37 @@ impl Context {
             None => Choice { agent: record.agent.clone().unwrap_or_default(), gone: true, ..Choice::default() },
         }
     }
+
+    /// What a conversation that had chosen `before` has after `wish`, if the admin offers that.
+    pub fn grant(&self, before: &ChoiceRecord, wish: Wish) -> Result<ChoiceRecord, Refused> {
+        let (agents, mut choice) = (&self.agents, before.clone());
+        let mut agent = self.agent_of(before).ok_or_else(gone)?;
+        if choice.agent.as_ref() != Some(&agent.settings().name) {
+            choice = ChoiceRecord::default();
+        }
+        if let Some(name) = wish.agent.filter(|name| *name != agent.settings().name) {
+            let names = agents.iter().map(|agent| &agent.settings().name);
+            agent = agents.get(&name).ok_or_else(|| not_offered("agent", names))?;
+            if choice.fixed {
+                let message = "A conversation keeps its agent. Open a new one to choose another.";
+                return Err(Refused::new(Refusal::AgentFixed, message));
+            }
+            choice = ChoiceRecord::default();
+        }
+        let offer = agent.offer();
+        choice.agent = Some(offer.id);
+        pick(&mut choice.model, wish.model, &offer.models, "model")?;
+        pick(&mut choice.mode, wish.mode, &offer.modes, "mode")?;
+        Ok(choice)
+    }
 }
 
 impl Conversation {
+    /// Who answers now.
+    pub fn choice(&self) -> Choice {
+        self.log.borrow().choice.clone()
+    }
+
     /// The choice is stored when this returns. It holds from the next turn that begins.
     pub async fn choose(&self, wish: Wish) -> Result<(), Refused> {
         let (done, result) = oneshot::channel();
@@ -55,24 +83,7 @@ impl Actor {
     }
 
     pub async fn choose(&mut self, wish: Wish) -> Result<(), Refused> {
-        let (agents, mut choice) = (&self.context.agents, self.record.choice.clone());
-        let mut agent = self.agent().ok_or_else(gone)?;
-        if choice.agent.as_ref() != Some(&agent.settings().name) {
-            choice = ChoiceRecord::default();
-        }
-        if let Some(name) = wish.agent.filter(|name| *name != agent.settings().name) {
-            let names = agents.iter().map(|agent| &agent.settings().name);
-            agent = agents.get(&name).ok_or_else(|| not_offered("agent", names))?;
-            if choice.fixed {
-                let message = "A conversation keeps its agent. Open a new one to choose another.";
-                return Err(Refused::new(Refusal::AgentFixed, message));
-            }
-            choice = ChoiceRecord::default();
-        }
-        let offer = agent.offer();
-        choice.agent = Some(offer.id);
-        pick(&mut choice.model, wish.model, &offer.models, "model")?;
-        pick(&mut choice.mode, wish.mode, &offer.modes, "mode")?;
+        let choice = self.context.grant(&self.record.choice, wish)?;
         if choice != self.record.choice {
             self.context.limits.allowance.count_message(&self.record.owner)?;
             let record = ConversationRecord { choice, ..self.record.clone() };

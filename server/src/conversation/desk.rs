@@ -17,6 +17,12 @@ pub struct Entry {
     pub verdicts: mpsc::UnboundedSender<Verdict>,
 }
 
+impl Entry {
+    fn is_for(&self, person: &Person) -> bool {
+        if self.waiting.approval.by_admin { person.admin } else { self.owner == person.owner }
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Desk(watch::Sender<Vec<Entry>>);
 
@@ -39,9 +45,9 @@ impl Desk {
             || Refused::new(Refusal::NoSuchApproval, "No such approval waits for you. It may have been settled.");
         let entries = self.0.borrow();
         let entry = entries.iter().find(|entry| entry.waiting.approval.id == approval).ok_or_else(missing)?;
-        match (entry.waiting.approval.by_admin, person.admin, entry.owner == person.owner) {
-            (true, true, _) | (false, _, true) => drop(entries),
-            (true, false, true) => return Err(Refused::new(Refusal::NotAllowed, "An admin decides this.")),
+        match (entry.is_for(person), entry.owner == person.owner) {
+            (true, _) => drop(entries),
+            (false, true) => return Err(Refused::new(Refusal::NotAllowed, "An admin decides this.")),
             _ => return Err(missing()),
         }
         let verdict = Verdict { approval, decision, by: person.owner.clone() };
@@ -55,6 +61,11 @@ impl Desk {
     /// For an admin: whoever decides them.
     pub fn oldest(&self, limit: usize) -> Vec<WaitingApproval> {
         self.0.borrow().iter().take(limit).map(|entry| entry.waiting.clone()).collect()
+    }
+
+    /// Those that `person` may decide, oldest first.
+    pub fn waiting_for(&self, person: &Person) -> Vec<WaitingApproval> {
+        self.0.borrow().iter().filter(|entry| entry.is_for(person)).map(|entry| entry.waiting.clone()).collect()
     }
 
     /// For an admin. The first list comes at once.

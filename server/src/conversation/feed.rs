@@ -27,12 +27,11 @@ pub struct Feed {
 
 impl Feed {
     pub fn new(conversation: Arc<Conversation>, after: Option<Position>, format: Format) -> Self {
-        let view = View { format, texts: BTreeMap::new() };
         Self {
             log: conversation.log.clone(),
             conversation,
             position: after,
-            view,
+            view: View::new(format),
             context: None,
             choice: Choice::default(),
             last_read: Instant::now(),
@@ -90,6 +89,12 @@ impl Feed {
         (log.position(), events)
     }
 
+    /// For a reader that keeps its own position. It counts as a read.
+    pub(super) fn look(&mut self) -> watch::Ref<'_, Log> {
+        self.last_read = Instant::now();
+        self.log.borrow_and_update()
+    }
+
     /// The page of turns before `before`, together with whatever else is new.
     pub async fn older(&mut self, before: TurnId) -> Result<ServerFrame> {
         let Conversation { id, context, .. } = &*self.conversation;
@@ -98,7 +103,7 @@ impl Feed {
             (log.position().epoch, log.turns().next().map_or(TurnId(0), |turn| turn.id))
         };
         let page = context.store.turns(id, TurnId(0)..before.min(first), PAGE).await?;
-        let mut view = View { format: self.view.format, texts: BTreeMap::new() };
+        let mut view = View::new(self.view.format);
         let fields = page.turns.iter().flat_map(|turn| log::keys(turn).map(move |(_, field)| (turn, field)));
         let older: Vec<_> =
             fields.filter_map(|(turn, field)| view.event(turn, field, &context.config.tool_messages)).collect();
@@ -113,7 +118,7 @@ impl Feed {
     }
 }
 
-struct View {
+pub(super) struct View {
     format: Format,
     texts: BTreeMap<(TurnId, PartId), Sent>,
 }
@@ -126,7 +131,11 @@ struct Sent {
 }
 
 impl View {
-    fn event(&mut self, record: &TurnRecord, field: Field, display: &ToolMessages) -> Option<Event> {
+    pub fn new(format: Format) -> Self {
+        Self { format, texts: BTreeMap::new() }
+    }
+
+    pub fn event(&mut self, record: &TurnRecord, field: Field, display: &ToolMessages) -> Option<Event> {
         let turn = record.id;
         Some(match field {
             Field::Asked => Event::Asked {

@@ -15,6 +15,7 @@ pub mod export;
 mod feed;
 mod feedback;
 mod fold;
+mod follow;
 mod forms;
 pub mod leftovers;
 mod lists;
@@ -29,8 +30,10 @@ mod saver;
 mod tools;
 mod turn;
 
+pub use commands::as_plain_text;
 pub use desk::{Desk, DeskWatch};
 pub use feed::Feed;
+pub use follow::{BETWEEN_TEXTS, Change, Follow, Seen};
 pub use lists::Lists;
 pub use live::LiveTurn;
 

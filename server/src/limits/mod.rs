@@ -7,6 +7,7 @@ mod seats;
 
 pub use line::Place;
 pub use room::Claim;
+pub use seats::Seat;
 
 use crate::{config::Config, store::Store, workspace::Workspaces};
 use anyhow::Result;

@@ -20,8 +20,8 @@ static SEARCHING: Semaphore = Semaphore::const_new(1);
 
 /// A place in the list.
 pub struct Bookmark {
-    updated_at: i64,
-    id: String,
+    pub(super) updated_at: i64,
+    pub(super) id: String,
 }
 
 impl Bookmark {

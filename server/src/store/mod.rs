@@ -13,6 +13,7 @@ mod records;
 #[cfg(test)]
 mod released;
 mod snapshot;
+mod tasks;
 mod usage;
 mod words;
 mod write;
@@ -26,6 +27,7 @@ pub use person::PERSONAL;
 pub use read::Page;
 pub use records::*;
 pub use snapshot::snapshot;
+pub use tasks::{StepPlan, StepRun, TaskId, TaskRecord, TaskSummary, TaskWrite};
 pub use usage::{DAY_MS, Usage};
 pub use write::{PartWrite, Write};
 

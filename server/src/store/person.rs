@@ -16,6 +16,8 @@ pub const PERSONAL: &[(&str, &str)] = &[
     ("parts", IN_OWN_CONVERSATION),
     ("feedback", IN_OWN_CONVERSATION),
     ("files", OWN),
+    ("tasks", OWN),
+    ("task_steps", "task IN (SELECT id FROM tasks WHERE owner = $1)"),
     ("usage", OWN),
     ("audit", "person = $1"),
 ];
@@ -73,7 +75,7 @@ pub(super) async fn forget(db: &mut SqliteConnection, owner: &Owner, keep_audit:
         "UPDATE audit SET decided_by = 'erased' WHERE decided_by = $1",
     ];
     let session = owner.is_anonymous().then_some("DELETE FROM tower_sessions WHERE INSTR(data, CAST($1 AS BLOB)) > 0");
-    let always = ["DELETE FROM usage WHERE owner = $1"];
+    let always = ["DELETE FROM usage WHERE owner = $1", "DELETE FROM tasks WHERE owner = $1"];
     for statement in always.into_iter().chain(session).chain(audit.into_iter().filter(|_| !keep_audit)) {
         query(statement).bind(&owner.0).persistent(false).execute(&mut *db).await?;
     }

@@ -131,6 +131,16 @@ impl Store {
         Ok(Page { turns, more })
     }
 
+    pub async fn turn(&self, id: &ConversationId, turn: TurnId) -> Result<Option<TurnRecord>> {
+        Ok(self.turns(id, turn..TurnId(turn.0.saturating_add(1)), 1).await?.turns.pop())
+    }
+
+    /// The turn that a message began.
+    pub async fn turn_of(&self, id: &ConversationId, message_id: &str) -> Result<Option<TurnId>> {
+        let turn = query_scalar("SELECT id FROM turns WHERE conversation = $1 AND message_id = $2");
+        Ok(turn.bind(&id.0).bind(message_id).fetch_optional(&self.pool).await?.map(TurnId))
+    }
+
     pub async fn has_receipt(&self, id: &ConversationId, message_id: &str) -> Result<bool> {
         let found = query("SELECT 1 FROM receipts WHERE conversation = $1 AND message_id = $2");
         Ok(found.bind(&id.0).bind(message_id).fetch_optional(&self.pool).await?.is_some())

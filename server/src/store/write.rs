@@ -30,9 +30,12 @@ pub enum Write {
     /// The text of an ended turn has changed.
     Reindex(ConversationId, TurnId),
     Title(ConversationId, String),
+    /// Lists a conversation that has no message yet.
+    Listed(ConversationId),
     Receipt(ConversationId, String),
     Feedback(ConversationId, Feedback),
     ClearTurns(ConversationId),
+    Task(super::TaskWrite),
     File(Box<FileRecord>),
     FileGone(FileId),
     Leftover(Leftover),
@@ -163,6 +166,7 @@ async fn execute(db: &mut SqliteConnection, write: &Write) -> Result<()> {
         }
         Write::Reindex(conversation, turn) => return index::mark(db, conversation, *turn, false).await,
         Write::Title(conversation, title) => return history::rename(db, conversation, title).await,
+        Write::Listed(id) => query("UPDATE conversations SET title = '' WHERE id = $1").bind(&id.0),
         Write::Receipt(conversation, message_id) => {
             query("INSERT INTO receipts (conversation, message_id) VALUES ($1, $2)")
                 .bind(&conversation.0)
@@ -173,6 +177,7 @@ async fn execute(db: &mut SqliteConnection, write: &Write) -> Result<()> {
             history::drop_title(db, conversation).await?;
             query("DELETE FROM turns WHERE conversation = $1").bind(&conversation.0)
         }
+        Write::Task(write) => return write.write(db).await,
         Write::File(record) => return record.write(db).await,
         Write::FileGone(id) => query("DELETE FROM files WHERE id = $1").bind(&id.0),
         Write::Leftover(leftover) => {

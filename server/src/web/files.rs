@@ -18,6 +18,7 @@ use axum::{
 use bytes::Bytes;
 use chat_bridge_protocol::{CHUNK_BYTES, ConversationId, FileId, FileInfo, FileList, Refusal, SVG};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use std::{sync::Arc, time::Duration};
 use tokio::time::timeout;
@@ -29,7 +30,7 @@ const SLOW_PIECE: Duration = Duration::from_secs(5 * 60);
 const BLOCK_BYTES: usize = 4096;
 const IN_FILENAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct Piece {
     #[serde(default)]
     offset: u64,
@@ -38,8 +39,9 @@ pub struct Piece {
     model: Option<String>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct Listing {
+    #[schemars(with = "String")]
     conversation: ConversationId,
 }
 

@@ -14,13 +14,16 @@ use axum::{
     response::IntoResponse,
 };
 use chat_bridge_protocol::{ConversationId, QUERY_CHARS, Refusal, Rename, TITLE_CHARS};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use std::sync::Arc;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct Wish {
+    /// Only the conversations that hold all these words.
     #[serde(default)]
     q: String,
+    /// The `next` of the page before.
     after: Option<String>,
 }
 
@@ -30,8 +33,7 @@ pub async fn list(
     request: HeaderMap,
 ) -> Result<impl IntoResponse, Denied> {
     let owner = identity::identify(&app, &request).await?.person.owner;
-    let after = after.as_deref().map_or(Some(Bookmark::START), Bookmark::parse);
-    let after = after.ok_or_else(|| bad("`after` must be the `next` of an earlier page.".into()))?;
+    let after = bookmark(after)?;
     if q.chars().count() > QUERY_CHARS {
         return Err(bad(format!("A search has at most {QUERY_CHARS} characters.")));
     }
@@ -90,6 +92,11 @@ async fn listed(app: &App, request: &HeaderMap, id: &ConversationId) -> Result<(
     let owner = identity::identify(app, request).await?.person.owner;
     let title = app.registry.context.store.title(&owner, id).await?.ok_or_else(Refused::no_conversation)?;
     Ok((owner, title))
+}
+
+pub fn bookmark(after: Option<String>) -> Result<Bookmark, Denied> {
+    let after = after.as_deref().map_or(Some(Bookmark::START), Bookmark::parse);
+    after.ok_or_else(|| bad("`after` must be the `next` of an earlier page.".into()))
 }
 
 fn bad(reason: String) -> Denied {

@@ -1,7 +1,7 @@
 //! Who is asking.
 
 use super::{App, anonymous::Visitor, denial::Denied};
-use crate::{person::Person, store::Owner};
+use crate::{person::Person, refused::Refused, store::Owner};
 use axum::{
     Json,
     extract::State,
@@ -39,14 +39,16 @@ impl Visit {
 /// The program whose key the request bears. Any other `Authorization` may be meant for a proxy.
 pub fn key_holder(app: &App, request: &HeaderMap) -> Option<Person> {
     let (name, key) = app.config.api_keys.iter().find(|(_, it)| bears(request, &it.key))?;
-    Some(Person { owner: Owner(format!("key:{name}")), name: Some(name.clone()), admin: key.admin })
+    Some(Person::with_key(name, key.admin))
 }
 
 pub fn bears(request: &HeaderMap, key: &str) -> bool {
-    let sent = request.get(header::AUTHORIZATION).and_then(|sent| sent.to_str().ok()?.split_once(' '));
-    sent.is_some_and(|(scheme, given)| {
-        scheme.eq_ignore_ascii_case("bearer") && key.as_bytes().ct_eq(given.trim().as_bytes()).into()
-    })
+    bearer(request).is_some_and(|given| key.as_bytes().ct_eq(given.as_bytes()).into())
+}
+
+fn bearer(request: &HeaderMap) -> Option<&str> {
+    let (scheme, given) = request.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| given.trim())
 }
 
 pub async fn identify(app: &App, request: &HeaderMap) -> Result<Visit, Denied> {
@@ -54,7 +56,13 @@ pub async fn identify(app: &App, request: &HeaderMap) -> Result<Visit, Denied> {
         return Ok(Visit { person, until: None, visitor: None });
     }
     // Behind a login proxy, no cookie or token of an anonymous visitor counts.
-    let Some(login) = &app.login else { return Ok(Visit::anonymous(Visitor::of(app, request).await?)) };
+    let Some(login) = &app.login else {
+        return match Visitor::of(app, request).await? {
+            // A program with a wrong key is told so, and not shown a new visitor's empty list.
+            None if bearer(request).is_some() && !app.config.api_keys.is_empty() => Err(Refused::no_key().into()),
+            visitor => Ok(Visit::anonymous(visitor)),
+        };
+    };
     let (person, until) = login.admit(request).await?;
     Ok(Visit { person, until: Some(until), visitor: None })
 }

@@ -1,6 +1,6 @@
 //! Which path leads where, and the small endpoints.
 
-use super::{App, admin, audit, files, guard, history, identity, pages, socket};
+use super::{App, admin, api, audit, files, guard, history, identity, pages, socket};
 use crate::agent::{Agent, Health};
 use axum::{
     Json, Router,
@@ -22,6 +22,7 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/api/conversations", get(history::list))
         .route("/api/conversations/{conversation}", patch(history::rename).delete(history::delete))
         .route("/api/conversations/{conversation}/export", get(history::export))
+        .merge(api::routes())
         .route("/api/audit", get(audit::audit))
         .route("/api/feedback", get(audit::feedback))
         .merge(admin::routes())
@@ -69,12 +70,7 @@ async fn health(State(app): State<Arc<App>>) -> impl IntoResponse {
 }
 
 pub fn health_of(agent: &Agent) -> Value {
-    let (status, code) = match agent.health() {
-        Health::Ready => ("ok", None),
-        Health::Degraded(code) => ("degraded", Some(code)),
-        Health::Starting => ("starting", None),
-        Health::Down(fault) => ("down", Some(fault.code)),
-    };
+    let (status, code) = agent.health().status();
     let mut about = json!({ "name": agent.about().name, "status": status });
     if let Some(code) = code {
         about["code"] = json!(code);

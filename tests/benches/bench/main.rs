@@ -1,6 +1,7 @@
 //! Gives the release build, and a peer if one is named, the same work, and prints the figures side by side.
 
 mod agents;
+mod api;
 mod browser;
 mod server;
 mod sizes;
@@ -32,6 +33,8 @@ const CASES: &[Case] = &[
     ("output", false, |it| Box::pin(sizes::output(it))),
     ("uploads", false, |it| Box::pin(sizes::uploads(it))),
     ("history", false, |it| Box::pin(sizes::history(it))),
+    ("api", false, |it| Box::pin(api::answers(it))),
+    ("tasks", false, |it| Box::pin(api::tasks(it))),
 ];
 
 fn quantile(mut values: Vec<f64>, share: f64) -> f64 {

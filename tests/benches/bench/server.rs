@@ -30,11 +30,15 @@ impl Contender {
         Self { command: command.split_whitespace().map(String::from).collect(), is_ours: false }
     }
 
+    pub fn program(&self) -> &str {
+        &self.command[0]
+    }
+
     /// The limits are raised so that no turn waits: the peer has none.
     pub async fn start(&self, setup: Setup) -> Server {
         let limits = json!({"turnsAtOnce": 1000, "agentProcesses": 1000, "messagesPerMinute": 100_000});
         let setup = setup.config(json!({"limits": limits})).env("WEB_HOST", "127.0.0.1");
-        let mut command = setup.command(&self.command[0]);
+        let mut command = setup.command(self.program());
         let process = command.args(&self.command[1..]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         let health = async || request(Method::GET, setup.address, "/health").send().await.ok()?.error_for_status().ok();
         found("the server to start", health).await;
@@ -49,7 +53,11 @@ pub struct Server {
 
 impl Server {
     pub async fn client(&self) -> Client {
-        Client(visitor::connect(self.setup.address, &[]).await.unwrap())
+        self.client_with(&[]).await
+    }
+
+    pub async fn client_with(&self, headers: &[(&'static str, &str)]) -> Client {
+        Client(visitor::connect(self.setup.address, headers).await.unwrap())
     }
 
     pub fn cpu(&self) -> f64 {

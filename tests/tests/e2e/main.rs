@@ -1,6 +1,7 @@
 //! End-to-end tests of the real binary. They share one test binary so that linking happens once.
 
 mod activity;
+mod api;
 mod approvals;
 mod audit;
 mod browser;

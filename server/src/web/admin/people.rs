@@ -77,6 +77,7 @@ pub async fn erase(State(app): State<Arc<App>>, admin: Admin, sent: Sent<Subject
     let Subject { person, keep_audit } = known(&app, sent).await?;
     // In a task of its own, so that a client that leaves does not stop it halfway.
     let erasure = tokio::spawn(async move {
+        app.tasks.cancel_all(&person).await;
         let erased = personal::erase(&app.registry, &person, keep_audit).await?;
         admin.record(&app, "erase", if keep_audit { person } else { Owner("erased".into()) }).await?;
         Ok::<_, Refused>(erased)

@@ -18,6 +18,9 @@ const fn admins_only(status: u16) -> Statuses {
     [403, 403, status, 403, 401]
 }
 
+/// No login stands in for a key. The `api` tests try one key on what another owns.
+const KEYS: Statuses = [401; 5];
+
 const fn owner_only(status: u16) -> Statuses {
     [status, 404, 404, 403, 401]
 }
@@ -56,6 +59,22 @@ const ROUTES: &[(&str, Statuses)] = &[
     ("GET /api/files/{id}", owner_only(200)),
     ("PUT /api/files/{id}?offset=0 heron", owner_only(200)),
     ("DELETE /api/files/{id}", owner_only(204)),
+    ("GET /api/openapi.json", KEYS),
+    ("GET /api/agents", KEYS),
+    ("POST /api/diagnose", KEYS),
+    ("GET /api/approvals", KEYS),
+    ("POST /api/approvals/{approval}", KEYS),
+    ("POST /api/ask", KEYS),
+    ("POST /api/conversations", KEYS),
+    ("GET /api/conversations/{conversation}", KEYS),
+    ("POST /api/conversations/{conversation}/cancel", KEYS),
+    ("GET /api/conversations/{conversation}/turns/{turn}", KEYS),
+    ("GET /api/conversations/{conversation}/turns/{turn}/events", KEYS),
+    ("GET /api/tasks", KEYS),
+    ("POST /api/tasks", KEYS),
+    ("GET /api/tasks/{task}", KEYS),
+    ("DELETE /api/tasks/{task}", KEYS),
+    ("POST /api/tasks/{task}/cancel", KEYS),
 ];
 
 /// A frame, the `approvals` setting, for whom the frame reaches the owner's conversation, and how that shows.
@@ -92,7 +111,7 @@ async fn fill(row: &str, bridge: &TestBridge, owner: &Visitor) -> String {
         ("{conversation}", conversation.clone()),
         ("{id}", upload(bridge.address, &Owner.headers(), "heron.txt", PRIVATE.as_bytes()).await.unwrap().id.0),
         ("{turn}", json!(turn.id).to_string()),
-        ("{approval}", turn.approvals().first().map(|card| card.id.0.clone()).unwrap_or_default()),
+        ("{approval}", turn.approvals().first().map_or("none".into(), |card| card.id.0.clone())),
     ];
     values.iter().fold(row.to_owned(), |row, (name, value)| row.replace(name, value))
 }
@@ -127,6 +146,7 @@ impl Who {
 
 async fn start(approvals: &str) -> TestBridge {
     let settings = json!({"allowedUsers": ["owner", "other"], "admins": ["admin"], "approvals": approvals,
+        "apiKeys": {"ci": "a-key-that-nobody-in-these-tests-sends"},
         "web": {"publicUrl": "https://chat.example.com/kept", "allowedOrigins": ["https://wiki.example.com"]}});
     let setup = behind_proxy();
     let agent =
