@@ -114,6 +114,11 @@ impl Workspaces {
         self.base.join("empty")
     }
 
+    /// For rules that we hand the agent as files. It can read them, and not change them.
+    pub fn policy(&self) -> PathBuf {
+        self.root.join("policy")
+    }
+
     /// The folder that holds everything of one person's.
     pub fn person(&self, owner: &Owner) -> PathBuf {
         self.root.join("people").join(owner.key())

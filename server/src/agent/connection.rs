@@ -82,6 +82,7 @@ pub struct Connection {
     pub claims: Locks<String>,
     pub capabilities: acp::AgentCapabilities,
     pub info: Option<acp::Implementation>,
+    pub session_meta: Option<serde_json::Value>,
 }
 
 impl Connection {
@@ -154,6 +155,7 @@ impl Connection {
             claims: Locks::default(),
             capabilities: Default::default(),
             info: None,
+            session_meta: launch.session_meta.clone(),
         };
         let forms = acp::ElicitationCapabilities::new().form(acp::ElicitationFormCapabilities::new());
         let hello = acp::InitializeRequest::new(ProtocolVersion::V1)

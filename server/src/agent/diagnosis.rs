@@ -123,6 +123,9 @@ impl Agent {
         let tools = self.tools(&session, &process).await;
         let answer = if prompt { Some(self.ask(&mut session, &process).await) } else { None };
         checks.extend(match &answer {
+            None if self.known.get().is_some_and(|known| (known.lacks_login)(&self.env)) => {
+                Some(Check::warning("login", "none was found in its files or the environment: try a prompt"))
+            }
             None => {
                 Some(Check::ok("login", "it opens a session; only a prompt shows that the provider takes the login"))
             }
@@ -151,6 +154,9 @@ impl Agent {
     async fn tools(&self, session: &Session, process: &Lease) -> Result<Vec<Check>, Fault> {
         if let (Kind::OpenCode(opencode), Some(api)) = (&self.choice.kind, &process.api) {
             return opencode.check_tools(api, &session.reference.folder).await;
+        }
+        if let Some(known) = self.restrained() {
+            return Ok(vec![Check::ok("tools", known.tools)]);
         }
         let mode = session.offer.mode.as_ref().map(|mode| mode.current.as_str());
         Ok(vec![match mode.filter(|mode| offer::is_cautious(mode)) {

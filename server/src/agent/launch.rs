@@ -4,7 +4,8 @@ use super::{
     Agent, Fault, Home,
     choice::Kind,
     connection::Connection,
-    known, opencode,
+    known::{self, Known},
+    opencode,
     pool::Process,
     process::Launch,
     sandbox::{self, Needs},
@@ -70,9 +71,12 @@ impl Agent {
             about.name = info.title.clone().unwrap_or_else(|| info.name.clone());
             about.version = Some(info.version.clone());
         }
-        // Behind a script, an agent shows only now, and has started without its login. A person's process is not
-        // believed, since it could claim to be any agent in order to get that agent's login.
-        if let Some(known) = known::named(&info.name).filter(|_| !was_known && owner == Home::probe().owner) {
+        // Behind a script, an agent shows only now, and has started without its login and our rules. A person's
+        // process is not believed, since it could claim to be any agent in order to get that agent's login.
+        if let Some(known) = known::named(&info.name).filter(|_| !was_known) {
+            if owner != Home::probe().owner {
+                return Err(Fault::new(FailureCode::AgentBusy, "the agent has not been recognised yet"));
+            }
             let _ = self.known.set(known);
             drop(process);
             return self.start_process(Some(owner)).await;
@@ -105,6 +109,11 @@ impl Agent {
         let mut launch = self.command_line();
         let enclosed = self.on_disk(move |agent| {
             agent.workspaces.prepare(Folder::Empty, &Owner(String::new()), "", &agent.banned())?;
+            agent.known.get().inspect(|known| known.add_defaults(&mut launch.env));
+            if let Some(known) = agent.restrained() {
+                (known.restrain)(&mut launch, &agent.workspaces.policy())?;
+                agent.about.lock().unwrap().tools = known.tools.into();
+            }
             if let (Some(sandbox), Some(quarters)) = (&agent.sandbox, &quarters) {
                 let needs = agent.needs();
                 sandbox.furnish(quarters, &needs, true)?;
@@ -121,9 +130,14 @@ impl Agent {
         Ok(Process { connection, api })
     }
 
+    /// Which agent it is, if we make it ask before every tool.
+    pub(super) fn restrained(&self) -> Option<&'static Known> {
+        self.known.get().copied().filter(|_| !self.settings().own_policy)
+    }
+
     pub(super) fn command_line(&self) -> Launch {
         let (program, args) = (self.choice.program.clone(), self.choice.args.clone());
-        Launch { program, args, env: self.env.clone(), cwd: self.workspaces.empty(), rules: None }
+        Launch { program, args, env: self.env.clone(), cwd: self.workspaces.empty(), rules: None, session_meta: None }
     }
 
     pub(super) fn needs(&self) -> Needs {

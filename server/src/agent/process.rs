@@ -33,6 +33,8 @@ pub struct Launch {
     pub cwd: PathBuf,
     /// `None` leaves it unconfined.
     pub rules: Option<Rules>,
+    /// The `_meta` of each request that opens a session.
+    pub session_meta: Option<serde_json::Value>,
 }
 
 /// Tells how a process ended.

@@ -22,7 +22,11 @@ pub const REPLAY_PAUSE: Duration = Duration::from_millis(250);
 
 /// Sends a request that opens a session. The reply stays JSON, for [`Offer::read`].
 async fn open(agent: &Connection, request: impl JsonRpcMessage) -> Result<serde_json::Value, Fault> {
-    agent.request(request.to_untyped_message()?).await
+    let mut request = request.to_untyped_message()?;
+    if let Some(meta) = &agent.session_meta {
+        request.params["_meta"] = meta.clone();
+    }
+    agent.request(request).await
 }
 
 pub async fn create(agent: &Connection, folder: &Path, servers: Vec<acp::McpServer>) -> Result<(String, Offer), Fault> {

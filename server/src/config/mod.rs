@@ -202,6 +202,8 @@ pub struct Acp {
     pub mcp_servers: BTreeMap<String, McpServer>,
     /// The host page's tools that an agent other than OpenCode is offered, such as `page_open_ticket` or `page_*`.
     pub page_tools: Vec<String>,
+    /// Lets the settings of Gemini CLI, Claude Code or Codex decide which tools run unasked. By default none does.
+    pub own_policy: bool,
     /// The agent's own commands that colleagues may run, without the slash.
     pub commands: Vec<String>,
     /// The ids of the models that colleagues may choose besides the agent's configured one.

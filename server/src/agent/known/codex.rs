@@ -3,16 +3,69 @@
 use super::Known;
 use crate::agent::{
     environment,
-    process::Env,
+    process::{Env, Launch},
     sandbox::{Item, Needs},
 };
+use serde_json::{Map, Value, json};
+use std::{ffi::OsStr, io, path::Path};
 
-pub static CODEX: Known =
-    Known { names: &["codex-acp"], project_files: &[".codex", ".agents", "AGENTS.md", "AGENTS.override.md"], needs };
+pub static CODEX: Known = Known {
+    names: &["codex-acp"],
+    project_files: &[".codex", ".agents", "AGENTS.md", "AGENTS.override.md"],
+    needs,
+    defaults,
+    restrain,
+    tools: "edits after asking, and your MCP servers; no shell, since Codex cannot be made to ask before each command",
+    lacks_login: |_| false,
+};
 
 const LOGIN: &[&str] = &["auth.json", ".credentials.json"];
 const SETTINGS: &[&str] =
     &[".env", "AGENTS.md", "AGENTS.override.md", "agents", "config.toml", "hooks.json", "prompts", "rules", "skills"];
+
+/// The features that bring tools which run unasked.
+const UNASKED: &[&str] = &[
+    "apps",
+    "browser_use",
+    "computer_use",
+    "goals",
+    "image_generation",
+    "multi_agent",
+    "multi_agent_v2",
+    "plugins",
+    "shell_tool",
+    "view_image",
+];
+
+/// The adapter uses a key in the environment only when it is told to.
+fn defaults(env: &Env) -> &'static [(&'static str, &'static str)] {
+    match ["CODEX_API_KEY", "OPENAI_API_KEY"].iter().any(|name| environment::path(env, name).is_some()) {
+        true => &[("DEFAULT_AUTH_REQUEST", r#"{"methodId":"api-key"}"#)],
+        false => &[],
+    }
+}
+
+/// In every mode, the adapter has Codex ask only for what its own sandbox forbids. So the rest is turned off.
+fn restrain(launch: &mut Launch, _: &Path) -> io::Result<()> {
+    let mut config = match launch.env.get(OsStr::new("CODEX_CONFIG")).filter(|text| !text.is_empty()) {
+        Some(text) => serde_json::from_slice(text.as_encoded_bytes())
+            .map_err(|error| io::Error::other(format!("CODEX_CONFIG must be a JSON object: {error}")))?,
+        None => Map::new(),
+    };
+    let off = UNASKED.iter().map(|name| ("features", *name)).chain([("agents", "enabled")]);
+    for (table, key) in off {
+        // A key may be written with its table in front.
+        config.shift_remove(&format!("{table}.{key}"));
+        let table = config.entry(table).or_insert(Value::Null);
+        if !table.is_object() {
+            *table = json!({});
+        }
+        table[key] = false.into();
+    }
+    config.insert("web_search".into(), "disabled".into());
+    launch.env.insert("CODEX_CONFIG".into(), Value::Object(config).to_string().into());
+    Ok(())
+}
 
 fn needs(env: &Env) -> Needs {
     let mut items = Item::all(&environment::folder(env, "CODEX_HOME", ".codex"), ".codex", LOGIN, SETTINGS);

@@ -1,11 +1,14 @@
-//! Agents besides OpenCode whose files we know: where the login lies, and which names are config.
+//! Agents besides OpenCode that we know: where the login lies, which names are config, and how each is made to ask.
 
 mod claude;
 mod codex;
 mod gemini;
 
-use super::{process::Env, sandbox::Needs};
-use std::path::Path;
+use super::{
+    process::{Env, Launch},
+    sandbox::Needs,
+};
+use std::{io, path::Path};
 
 pub struct Known {
     /// Its programs and packages, as a command line or the handshake names them.
@@ -13,6 +16,23 @@ pub struct Known {
     /// What it takes for config or instructions in a session's folder.
     project_files: &'static [&'static str],
     pub needs: fn(&Env) -> Needs,
+    /// Variables without which it works badly here. Those that the admin set stay.
+    defaults: fn(&Env) -> &'static [(&'static str, &'static str)],
+    /// Leaves it no tool that runs unasked, which its most cautious mode does not achieve. It may keep files in the
+    /// folder, which the agent can only read.
+    pub restrain: fn(&mut Launch, &Path) -> io::Result<()>,
+    /// What it can do then, for the admin to read.
+    pub tools: &'static str,
+    /// For one that opens a session even so.
+    pub lacks_login: fn(&Env) -> bool,
+}
+
+impl Known {
+    pub fn add_defaults(&self, env: &mut Env) {
+        for (name, value) in (self.defaults)(env) {
+            env.entry(name.into()).or_insert(value.into());
+        }
+    }
 }
 
 static ALL: [&Known; 3] = [&claude::CLAUDE, &codex::CODEX, &gemini::GEMINI];

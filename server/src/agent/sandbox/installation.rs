@@ -49,7 +49,9 @@ impl Installation {
         if let Some(prefix) =
             folder.parent().filter(|prefix| folder.ends_with("bin") && *prefix != environment::home(env))
         {
-            self.folders.extend(["lib", "lib64", "libexec", "pyvenv.cfg"].map(|name| prefix.join(name)));
+            // Conda's Node.js does not start without its own OpenSSL settings.
+            let names = ["lib", "lib64", "libexec", "pyvenv.cfg", "ssl/cacert.pem", "ssl/openssl.cnf"];
+            self.folders.extend(names.map(|name| prefix.join(name)));
         }
     }
 }

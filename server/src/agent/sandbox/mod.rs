@@ -218,7 +218,7 @@ impl Sandbox {
             write: write.iter().filter(is_outermost).cloned().collect(),
             fixed,
             own: quarters.folders().map(PathBuf::from).into(),
-            cwd: launch.cwd.clone(),
+            given: vec![launch.cwd.clone(), self.workspaces.policy()],
             ..self.closed()
         }
     }

@@ -60,7 +60,8 @@ pub struct Rules {
     pub fixed: Vec<PathBuf>,
     /// Folders of the server's own making, granted although they lie in a sealed one.
     pub own: Vec<PathBuf>,
-    pub cwd: PathBuf,
+    /// The same, but only to be read.
+    pub given: Vec<PathBuf>,
 }
 
 impl Rules {
@@ -97,7 +98,7 @@ impl Rules {
         grants.extend(open(&fixed_list(NAME_SERVICES)).into_iter().map(|path| (path, Access::Connect)));
         grants
             .extend([open(&fixed_list(DEVICES)), self.own.clone()].concat().into_iter().map(|it| (it, Access::Write)));
-        grants.push((self.cwd.clone(), Access::Read));
+        grants.extend(self.given.iter().map(|folder| (folder.clone(), Access::Read)));
         grants
     }
 }

@@ -2,6 +2,7 @@
 
 mod config;
 mod history;
+mod known;
 mod reach;
 mod start;
 

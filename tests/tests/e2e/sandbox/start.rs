@@ -6,10 +6,13 @@ use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 use std::{fs, os::unix::fs::PermissionsExt};
 
 /// An agent called `name` that starts only if `check` succeeds.
-fn checking(name: &str, check: &str) -> Setup {
+pub fn checking(name: &str, check: &str) -> Setup {
     let setup = Setup::bare();
     let (program, agent) = (setup.scratch().join("tools").join(name), binary("scripted-agent"));
-    setup.write(&program, &format!("#!/bin/sh\n{check} || exit\nexec {} {}\n", agent.display(), setup.agent.address));
+    setup.write(
+        &program,
+        &format!("#!/bin/sh\n{check} || exit\nexec {} {} Resume\n", agent.display(), setup.agent.address),
+    );
     fs::set_permissions(&program, fs::Permissions::from_mode(0o755)).unwrap();
     setup.config(json!({"acp": {"command": program}}))
 }
@@ -87,6 +90,7 @@ fn without_landlock_only_sandbox_off_starts() {
         tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
             let mut bridge = TestBridge::new(Setup::scripted()).await;
             assert_has(&bridge.refuses_to_start().await, r#""sandbox": "off""#);
+            assert_eq!(crate::doctor::doctor(&bridge, &[]).await.1, ["default sandbox SANDBOX_UNAVAILABLE"]);
             assert!(bridge.agent.processes().is_empty());
             bridge.merge("chat-bridge.json", json!({"sandbox": "off"}));
             bridge.start().await;
