@@ -111,7 +111,7 @@ impl Agent {
             agent.workspaces.prepare(Folder::Empty, &Owner(String::new()), "", &agent.banned())?;
             agent.known.get().inspect(|known| known.add_defaults(&mut launch.env));
             if let Some(known) = agent.restrained() {
-                (known.restrain)(&mut launch, &agent.workspaces.policy())?;
+                (known.restrain)(&mut launch, agent.settings(), &agent.workspaces.policy())?;
                 agent.about.lock().unwrap().tools = known.tools.into();
             }
             if let (Some(sandbox), Some(quarters)) = (&agent.sandbox, &quarters) {

@@ -1,10 +1,13 @@
 //! Claude Code, behind its ACP adapter.
 
 use super::Known;
-use crate::agent::{
-    environment,
-    process::{Env, Launch},
-    sandbox::{Item, Needs},
+use crate::{
+    agent::{
+        environment,
+        process::{Env, Launch},
+        sandbox::{Item, Needs},
+    },
+    config::Acp,
 };
 use serde_json::json;
 use std::{fs, io, path::Path};
@@ -38,7 +41,7 @@ const LOGINS: &[&str] = &[
 
 /// Left alone, it reads files, runs commands such as `cat` and starts subagents. A rule that asks beats every rule
 /// and mode that allows, and gives way to one that denies.
-fn restrain(launch: &mut Launch, _: &Path) -> io::Result<()> {
+fn restrain(launch: &mut Launch, _: &Acp, _: &Path) -> io::Result<()> {
     launch.session_meta = Some(json!({"claudeCode": {"options": {"settings": {"permissions": {"ask": ["*"]}}}}}));
     // `@path` in a message would send that file to the model.
     launch.env.insert("CLAUDE_CODE_DISABLE_FILE_MENTIONS".into(), "1".into());

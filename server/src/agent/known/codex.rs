@@ -1,13 +1,20 @@
 //! Codex, behind its ACP adapter.
 
 use super::Known;
-use crate::agent::{
-    environment,
-    process::{Env, Launch},
-    sandbox::{Item, Needs},
+use crate::{
+    agent::{
+        environment,
+        process::{Env, Launch},
+        sandbox::{Item, Needs},
+    },
+    config::{Acp, McpServer},
 };
 use serde_json::{Map, Value, json};
-use std::{ffi::OsStr, io, path::Path};
+use std::{
+    ffi::OsStr,
+    fs, io,
+    path::{Path, PathBuf},
+};
 
 pub static CODEX: Known = Known {
     names: &["codex-acp"],
@@ -15,7 +22,7 @@ pub static CODEX: Known = Known {
     needs,
     defaults,
     restrain,
-    tools: "edits after asking, and your MCP servers; no shell, since Codex cannot be made to ask before each command",
+    tools: "edits and MCP tools, each only after asking; no shell, since Codex cannot be made to ask before each command",
     lacks_login: |_| false,
 };
 
@@ -46,7 +53,7 @@ fn defaults(env: &Env) -> &'static [(&'static str, &'static str)] {
 }
 
 /// In every mode, the adapter has Codex ask only for what its own sandbox forbids. So the rest is turned off.
-fn restrain(launch: &mut Launch, _: &Path) -> io::Result<()> {
+fn restrain(launch: &mut Launch, settings: &Acp, _: &Path) -> io::Result<()> {
     let mut config = match launch.env.get(OsStr::new("CODEX_CONFIG")).filter(|text| !text.is_empty()) {
         Some(text) => serde_json::from_slice(text.as_encoded_bytes())
             .map_err(|error| io::Error::other(format!("CODEX_CONFIG must be a JSON object: {error}")))?,
@@ -62,13 +69,38 @@ fn restrain(launch: &mut Launch, _: &Path) -> io::Result<()> {
         }
         table[key] = false.into();
     }
+    let servers = asking_servers(&launch.env, settings, config.get("mcp_servers"));
+    config.insert("mcp_servers".into(), servers.into());
     config.insert("web_search".into(), "disabled".into());
     launch.env.insert("CODEX_CONFIG".into(), Value::Object(config).to_string().into());
     Ok(())
 }
 
+/// An MCP tool that calls itself read-only would run unasked. ACP has no word for that, so every server is defined in
+/// the config, which the adapter prefers.
+fn asking_servers(env: &Env, settings: &Acp, given: Option<&Value>) -> Map<String, Value> {
+    let define = |server: &McpServer| match server {
+        McpServer::Stdio { command, args, env } => json!({"command": command, "args": args, "env": env}),
+        McpServer::Http { url, headers } => json!({"url": url, "http_headers": headers}),
+    };
+    let mut servers: Map<_, _> = settings.mcp_servers.iter().map(|(name, it)| (name.clone(), define(it))).collect();
+    let file = fs::read_to_string(own_folder(env).join("config.toml")).unwrap_or_default();
+    let file: Value = toml::from_str(&file).unwrap_or_default();
+    for own in [file.get("mcp_servers"), given].into_iter().flatten().filter_map(Value::as_object) {
+        servers.extend(own.clone());
+    }
+    for server in servers.values_mut().filter_map(Value::as_object_mut) {
+        server.insert("default_tools_approval_mode".into(), "prompt".into());
+    }
+    servers
+}
+
+fn own_folder(env: &Env) -> PathBuf {
+    environment::folder(env, "CODEX_HOME", ".codex")
+}
+
 fn needs(env: &Env) -> Needs {
-    let mut items = Item::all(&environment::folder(env, "CODEX_HOME", ".codex"), ".codex", LOGIN, SETTINGS);
+    let mut items = Item::all(&own_folder(env), ".codex", LOGIN, SETTINGS);
     items.extend([".agents", ".codex/plugins"].map(Item::absent));
     let programs = environment::path(env, "CODEX_PATH").into_iter().collect();
     Needs { items, programs, unset: &["CODEX_HOME", "CODEX_SQLITE_HOME"], ..Needs::default() }

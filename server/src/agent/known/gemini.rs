@@ -7,6 +7,7 @@ use crate::{
         process::{Env, Launch},
         sandbox::{Item, Needs, entries},
     },
+    config::Acp,
     workspace::{create_private, replace_file},
 };
 use cap_std::{ambient_authority, fs::Dir};
@@ -66,7 +67,7 @@ fn own_folder(env: &Env) -> PathBuf {
 
 /// Left alone, it reads and searches files and the web. Our rules outrank all of the admin's, so those that deny are
 /// repeated; in a file of their own, since a mistake in one rule voids its whole file.
-fn restrain(launch: &mut Launch, folder: &Path) -> io::Result<()> {
+fn restrain(launch: &mut Launch, _: &Acp, folder: &Path) -> io::Result<()> {
     let path = folder.to_str().filter(|path| !path.contains(','));
     let path =
         path.ok_or_else(|| io::Error::other("Gemini CLI cannot take a path with a comma: set another dataDir"))?;

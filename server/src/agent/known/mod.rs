@@ -8,6 +8,7 @@ use super::{
     process::{Env, Launch},
     sandbox::Needs,
 };
+use crate::config::Acp;
 use std::{io, path::Path};
 
 pub struct Known {
@@ -20,7 +21,7 @@ pub struct Known {
     defaults: fn(&Env) -> &'static [(&'static str, &'static str)],
     /// Leaves it no tool that runs unasked, which its most cautious mode does not achieve. It may keep files in the
     /// folder, which the agent can only read.
-    pub restrain: fn(&mut Launch, &Path) -> io::Result<()>,
+    pub restrain: fn(&mut Launch, &Acp, &Path) -> io::Result<()>,
     /// What it can do then, for the admin to read.
     pub tools: &'static str,
     /// For one that opens a session even so.

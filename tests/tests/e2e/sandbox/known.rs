@@ -58,11 +58,16 @@ async fn claude_asks_for_every_tool_in_new_and_resumed_sessions_unless_its_own_p
 async fn codex_loses_the_tools_that_never_ask_and_is_told_to_use_its_key() {
     let own = json!({"model": "mine", "features.shell_tool": true, "features": {"view_image": true, "hooks": true}});
     let setup = checking("codex-acp", "true").env("CODEX_CONFIG", own.to_string()).env("OPENAI_API_KEY", "key");
+    setup.write(setup.home().join(".codex/config.toml"), "[mcp_servers.wiki]\ncommand = 'wiki'\n");
+    let setup = setup.config(json!({"acp": {"mcpServers": {"tickets": {"command": "tickets"}}}}));
     let env = variables(&setup.start().await).await;
     assert_eq!(env("DEFAULT_AUTH_REQUEST"), r#"{"methodId":"api-key"}"#);
     let config: Value = serde_json::from_str(&env("CODEX_CONFIG")).unwrap();
     for off in ["/features/shell_tool", "/features/view_image", "/features/apps", "/agents/enabled"] {
         assert_eq!(config.pointer(off), Some(&json!(false)), "{off}");
+    }
+    for (name, server) in ["wiki", "tickets"].map(|name| (name, &config["mcp_servers"][name])) {
+        assert_eq!([&server["command"], &server["default_tools_approval_mode"]], [name, "prompt"]);
     }
     let rest = [&config["web_search"], &config["model"], &config["features"]["hooks"], &config["features.shell_tool"]];
     assert_eq!(json!(rest), json!(["disabled", "mine", true, null]));
