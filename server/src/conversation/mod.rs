@@ -53,7 +53,7 @@ use anyhow::Result;
 use chat_bridge_protocol::{ConversationId, FileId, PageContext, PartId, Refusal, TurnId};
 use log::{Log, PAGE};
 use std::{sync::Arc, time::Duration};
-use tokio::sync::{mpsc, oneshot, watch};
+use tokio::sync::{Mutex, MutexGuard, mpsc, oneshot, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 /// Commands that may wait for an actor. Past it, the sockets that send them wait.
@@ -103,6 +103,7 @@ pub struct Conversation {
     commands: mpsc::Sender<Command>,
     log: watch::Receiver<Log>,
     loaded_at: u64,
+    held: Mutex<()>,
 }
 
 impl Conversation {
@@ -117,7 +118,8 @@ impl Conversation {
         let actor = Actor::new(context.clone(), record, log);
         let page = actor.page.clone();
         context.actors.spawn(Box::pin(actor.run(inbox)));
-        Ok(Arc::new(Self { id, owner, page, context: context.clone(), commands, log: reader, loaded_at: now() }))
+        let (context, held) = (context.clone(), Mutex::default());
+        Ok(Arc::new(Self { id, owner, page, context, commands, log: reader, loaded_at: now(), held }))
     }
 
     /// Takes a message, which is stored when this returns. One whose `id` is known already is ignored.
@@ -180,6 +182,11 @@ impl Conversation {
         let (done, finished) = oneshot::channel();
         let _ = self.commands.send(Command::Expire { what, cutoff, done }).await;
         let _ = finished.await;
+    }
+
+    /// Lets one caller at a time add to a conversation whose last turn is `turn`.
+    pub fn hold_after(&self, turn: TurnId) -> Option<MutexGuard<'_, ()>> {
+        self.held.try_lock().ok().filter(|_| self.log.borrow().turns().next_back().is_some_and(|last| last.id == turn))
     }
 
     /// Whether all turns have ended.

@@ -1,6 +1,7 @@
 //! The SQLite database. All SQL lives in this module.
 
 mod audit;
+mod continuations;
 mod export;
 mod feedback;
 mod files;

@@ -34,6 +34,8 @@ pub enum Write {
     Listed(ConversationId),
     Receipt(ConversationId, String),
     Feedback(ConversationId, Feedback),
+    /// The digest of the history that a client holds after this turn.
+    Continuation(ConversationId, TurnId, String),
     ClearTurns(ConversationId),
     Task(super::TaskWrite),
     File(Box<FileRecord>),
@@ -173,6 +175,7 @@ async fn execute(db: &mut SqliteConnection, write: &Write) -> Result<()> {
                 .bind(message_id)
         }
         Write::Feedback(conversation, feedback) => return super::feedback::write(db, conversation, feedback).await,
+        Write::Continuation(id, turn, digest) => return super::continuations::write(db, id, *turn, digest).await,
         Write::ClearTurns(conversation) => {
             history::drop_title(db, conversation).await?;
             query("DELETE FROM turns WHERE conversation = $1").bind(&conversation.0)

@@ -13,6 +13,7 @@ mod host_page;
 mod identity;
 mod listener;
 mod login;
+mod openai;
 mod pages;
 mod routes;
 mod socket;

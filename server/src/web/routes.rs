@@ -1,6 +1,6 @@
 //! Which path leads where, and the small endpoints.
 
-use super::{App, admin, api, audit, files, guard, history, identity, pages, socket};
+use super::{App, admin, api, audit, files, guard, history, identity, openai, pages, socket};
 use crate::agent::{Agent, Health};
 use axum::{
     Json, Router,
@@ -26,6 +26,7 @@ pub fn router(app: Arc<App>) -> Router {
         .route("/api/audit", get(audit::audit))
         .route("/api/feedback", get(audit::feedback))
         .merge(admin::routes())
+        .merge(openai::routes())
         .route_layer(from_fn_with_state(app.clone(), guard::own_origin))
         .route("/health", get(health))
         .with_state(app.clone())

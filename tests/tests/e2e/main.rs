@@ -21,6 +21,7 @@ mod limits;
 mod login;
 mod mcp_servers;
 mod nginx;
+mod openai;
 mod opencode;
 mod opencode_escapes;
 mod opencode_policy;

@@ -75,6 +75,9 @@ const ROUTES: &[(&str, Statuses)] = &[
     ("GET /api/tasks/{task}", KEYS),
     ("DELETE /api/tasks/{task}", KEYS),
     ("POST /api/tasks/{task}/cancel", KEYS),
+    ("GET /v1/models", KEYS),
+    ("GET /v1/models/{*model}", KEYS),
+    ("POST /v1/chat/completions", KEYS),
 ];
 
 /// A frame, the `approvals` setting, for whom the frame reaches the owner's conversation, and how that shows.
