@@ -80,7 +80,7 @@ impl TestBridge {
         assert!(self.server.is_none(), "the server is running already");
         let stdout = File::create(self.scratch().join("stdout")).unwrap();
         let log = File::options().create(true).append(true).open(self.scratch().join("log")).unwrap();
-        let mut command = self.command(binary("chat-bridge"));
+        let mut command = self.command(&self.program);
         self.server = Some(command.args(&self.arguments).stdout(stdout).stderr(log).spawn().unwrap());
     }
 

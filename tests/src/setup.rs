@@ -41,6 +41,7 @@ pub struct Setup {
     pub model: Model,
     pub address: SocketAddr,
     pub(crate) uses_opencode: bool,
+    pub(crate) program: PathBuf,
     pub(crate) arguments: Vec<String>,
     env: BTreeMap<String, OsString>,
     scratch: TempDir,
@@ -56,7 +57,8 @@ impl Setup {
             fs::create_dir(root.join(folder)).unwrap();
         }
         let (agent, model, env) = (Director::start(), Model::start(), BTreeMap::new());
-        Self { agent, model, address, uses_opencode: false, arguments: Vec::new(), env, scratch, _port: port }
+        let (program, arguments) = (binary("chat-bridge"), Vec::new());
+        Self { agent, model, address, uses_opencode: false, program, arguments, env, scratch, _port: port }
             .env("PATH", "/usr/bin:/bin")
             .env("HOME", root.join("home"))
             .env("TMPDIR", root.join("tmp"))
@@ -111,6 +113,12 @@ impl Setup {
 
     pub fn without_env(mut self, name: &str) -> Self {
         self.env.remove(name);
+        self
+    }
+
+    /// Runs this as the server, in place of the workspace's binary.
+    pub fn program(mut self, path: PathBuf) -> Self {
+        self.program = path;
         self
     }
 

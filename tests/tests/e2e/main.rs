@@ -27,6 +27,7 @@ mod opencode_escapes;
 mod opencode_policy;
 mod operation;
 mod ownership;
+mod packages;
 mod page_context;
 mod page_tools;
 mod peer;
