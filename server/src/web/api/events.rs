@@ -18,7 +18,7 @@ use futures_util::{TryStreamExt, stream};
 use schemars::SchemaGenerator;
 use serde::Serialize;
 use serde_json::{Map, Value};
-use std::io;
+use std::{future::ready, io};
 
 /// The id of the last event.
 pub const END: &str = "end";
@@ -59,13 +59,18 @@ pub fn stream(follow: Follow, seat: Seat) -> Response {
         io::Result::Ok(changes.map(|changes| (changes, (follow, seat))))
     });
     let changes = reads.map_ok(|changes| stream::iter(changes.into_iter().map(io::Result::Ok))).try_flatten();
-    let events = changes.map_ok(move |(change, seen)| match change {
-        Change::Text(text) => event("text", &id(seen), MoreText { text }),
-        Change::Part(part, content) => event("part", &id(seen), Numbered { part, content }),
-        Change::State(state) => {
-            let head = TurnHead { conversation: conversation.clone(), turn, progress: state.into() };
-            if state.is_ended() { event(END, END, head) } else { event("state", &id(seen), head) }
-        }
+    let mut told = None;
+    let events = changes.try_filter_map(move |(change, seen)| {
+        ready(Ok(match change {
+            Change::Text(text) => Some(event("text", &id(seen), MoreText { text })),
+            Change::Part(part, content) => Some(event("part", &id(seen), Numbered { part, content })),
+            Change::State(state) => {
+                let head = TurnHead { conversation: conversation.clone(), turn, progress: state.into() };
+                // Several of a turn's states are one to a program.
+                let is_new = told.replace(head.progress.state) != Some(head.progress.state);
+                is_new.then(|| if state.is_ended() { event(END, END, head) } else { event("state", &id(seen), head) })
+            }
+        }))
     });
     // The second keeps nginx from holding events back.
     let unbuffered = [(header::CACHE_CONTROL.as_str(), "no-store"), ("x-accel-buffering", "no")];

@@ -65,6 +65,7 @@ async fn a_stream_hides_what_the_chat_hides_takes_a_seat_and_ends_with_its_conve
     let read = ci.gets(&format!("/api/conversations/{}", text(id))).await;
     ci.call(&format!("DELETE /api/conversations/{}", text(id)), Value::Null).await;
     let events = events.all().await;
+    assert_eq!(events.iter().filter(|sent| sent.data["state"] == "running").count(), 1);
     assert_eq!(events.last().unwrap().data["state"], "cancelled");
     for shown in [read.to_string(), format!("{events:?}")] {
         assert_has(&shown, "search");
