@@ -11,12 +11,19 @@ import { button, byId, called, complain, counted, el, field, number, onClick, sa
 const DAY_MS = 86_400_000;
 /** This many people have a colour of their own in the chart. */
 const COLOURED = 5;
+/** A search starts after this pause in typing. */
+const TYPING_MS = 300;
 
-let asked = 0;
+let [asked, typing] = [0, 0];
 
 /** @param {() => Promise<unknown>} afterErasure */
 export function prepareUse(afterErasure) {
-  for (const id of ["measure", "period", "search"]) byId(id).oninput = () => showUse().catch(complain);
+  const show = () => showUse().catch(complain);
+  byId("measure").oninput = byId("period").oninput = show;
+  byId("search").oninput = () => {
+    clearTimeout(typing);
+    typing = setTimeout(show, TYPING_MS);
+  };
   const dialog = /** @type {HTMLDialogElement} */ (byId("erase"));
   onClick(byId("erase-no"), () => dialog.close());
   onClick(byId("erase-yes"), async () => {

@@ -32,19 +32,26 @@ pub use tasks::{StepPlan, StepRun, TaskId, TaskRecord, TaskSummary, TaskWrite};
 pub use usage::{DAY_MS, Usage};
 pub use write::{PartWrite, Write};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePool, SqlitePoolOptions};
 use std::{
     fs::{DirBuilder, File, TryLockError},
     os::unix::fs::{DirBuilderExt, OpenOptionsExt},
     path::Path,
     sync::Arc,
+    time::Duration,
 };
-use tokio::sync::{mpsc, oneshot};
+use tokio::{
+    sync::{mpsc, oneshot},
+    time::{Instant, sleep},
+};
 
 const FILE: &str = "chat-bridge.db";
 /// Jobs that may wait for the writer. Past it, conversations wait to hand theirs in.
 const WRITE_QUEUE: usize = 1024;
+/// A scrub waits this long for a read to end, and then fails.
+const LONGEST_READ: Duration = Duration::from_secs(10 * 60);
+const SCRUB_AGAIN: Duration = Duration::from_millis(50);
 
 #[derive(Clone)]
 pub struct Store {
@@ -96,8 +103,21 @@ impl Store {
 
     /// Empties the write-ahead log, which still holds the text of deleted rows.
     pub async fn scrub(&self) -> Result<()> {
-        sqlx::query("PRAGMA wal_checkpoint(TRUNCATE)").execute(&self.pool).await?;
+        let give_up = Instant::now() + LONGEST_READ;
+        // Emptying it holds up every write until older reads have ended, and a backup is one long read.
+        while !self.checkpoint("PRAGMA wal_checkpoint(PASSIVE)").await?
+            || !self.checkpoint("PRAGMA wal_checkpoint(TRUNCATE)").await?
+        {
+            ensure!(Instant::now() < give_up, "another program has been reading the database for {LONGEST_READ:?}");
+            sleep(SCRUB_AGAIN).await;
+        }
         Ok(())
+    }
+
+    /// Whether all of the log has reached the database.
+    async fn checkpoint(&self, pragma: &'static str) -> Result<bool> {
+        let (busy, pages, moved): (bool, i64, i64) = sqlx::query_as(pragma).fetch_one(&self.pool).await?;
+        Ok(!busy && pages == moved)
     }
 
     /// The sessions of anonymous visitors.

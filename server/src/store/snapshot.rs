@@ -23,3 +23,30 @@ pub async fn snapshot(from: &Path, to: &Path) -> Result<Vec<FileId>> {
     copy.close().await?;
     Ok(files.into_iter().map(FileId).collect())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::{Owner, Store, Write};
+
+    #[tokio::test]
+    async fn a_scrub_waits_for_a_backups_read_and_lets_writes_go_on() -> Result<()> {
+        let dir = tempfile::tempdir()?;
+        let store = Store::open(dir.path()).await?;
+        let mut backup = SqliteConnection::connect_with(&read_only(dir.path())).await?;
+        sqlx::raw_sql("BEGIN; SELECT * FROM usage").execute(&mut backup).await?;
+        let write = async |day| store.write(vec![Write::Usage { day, owner: Owner("key:a".into()), tokens: 1 }]).await;
+        write(0).await?;
+
+        let scrubbed = store.clone();
+        let scrub = tokio::spawn(async move { scrubbed.scrub().await });
+        for day in 1..20 {
+            write(day).await?;
+        }
+        assert!(!scrub.is_finished());
+        backup.close().await?;
+        scrub.await??;
+        assert_eq!(dir.path().join(format!("{FILE}-wal")).metadata()?.len(), 0);
+        Ok(())
+    }
+}

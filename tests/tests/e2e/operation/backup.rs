@@ -42,6 +42,7 @@ async fn a_backup_taken_in_mid_answer_restores_history_files_and_workspaces() {
     }
 
     bridge.stop(Signal::TERM).await;
+    assert!(backup(&bridge, "while-stopped").status.success());
     fs::remove_dir_all(&data).unwrap();
     assert!(bridge.command("cp").arg("-a").args([&copy, &data]).status().unwrap().success());
     bridge.start().await;
@@ -72,4 +73,25 @@ async fn a_backup_names_a_stored_file_that_is_lost_and_leaves_nothing_when_it_fa
     let before = fs::read_dir(bridge.path("")).unwrap().count();
     assert_has(&String::from_utf8_lossy(&backup(&bridge, "other").stderr), "cannot copy the database");
     assert_eq!(fs::read_dir(bridge.path("")).unwrap().count(), before);
+}
+
+#[tokio::test]
+async fn real_opencode_goes_on_from_a_backup_in_another_place_and_an_erasure_takes_its_history() {
+    let keys = json!({"apiKeys": {"ops": {"key": ADMIN_KEY, "admin": true}}});
+    let mut bridge = Setup::opencode(json!({"permission": {"bash": "allow"}})).config(keys).start().await;
+    let mut ada = bridge.visitor().await;
+    ada.asks("kingfisher").await;
+    assert!(backup(&bridge, "../copy").status.success());
+    bridge.stop(Signal::TERM).await;
+    bridge.merge("chat-bridge.json", json!({"dataDir": "../copy"}));
+    bridge.start().await;
+    ada.reloads().await;
+    assert_eq!(ada.asks("Go on").await.notices(), [&Notice::ContextRebuilt]);
+    assert!(bridge.model.request("Go on").mentions("kingfisher"));
+
+    let person = &read(&bridge, "usage").await["people"][0]["person"];
+    let erased: Value = post(&bridge, "erase", json!({"person": person})).await.json().await.unwrap();
+    assert_eq!(erased["conversations"], 1);
+    let holding = || files::holding(&bridge.scratch().join("copy"), "kingfisher");
+    eventually("the text to go", || holding().is_empty()).await;
 }
