@@ -1,7 +1,7 @@
 //! Counts what happens, and writes it in Prometheus's text format. No label names a person.
 
+use crate::progress::name_of;
 use chat_bridge_protocol::{Outcome, Refusal};
-use serde_json::{Value, json};
 use std::{
     collections::BTreeMap,
     fmt::{Display, Write},
@@ -33,20 +33,16 @@ struct Histogram {
 }
 
 /// The name that the socket gives an outcome, or the code of a failure.
-pub fn name_of(outcome: Outcome) -> String {
+pub fn outcome_name(outcome: Outcome) -> String {
     match outcome {
-        Outcome::Failed(code) => word(json!(code)),
-        outcome => word(json!(outcome)),
+        Outcome::Failed(code) => name_of(code),
+        outcome => name_of(outcome),
     }
-}
-
-fn word(name: Value) -> String {
-    name.as_str().unwrap_or_default().to_owned()
 }
 
 pub fn turn_ended(agent: &str, outcome: Outcome, took: Duration) {
     let counts = &mut *COUNTS.lock().unwrap();
-    *counts.turns.entry((agent.into(), name_of(outcome))).or_default() += 1;
+    *counts.turns.entry((agent.into(), outcome_name(outcome))).or_default() += 1;
     let (times, seconds) = (counts.times.entry(agent.into()).or_default(), took.as_secs_f64());
     times.within.iter_mut().zip(BUCKETS).for_each(|(count, bound)| *count += u64::from(seconds <= bound));
     (times.count, times.sum) = (times.count + 1, times.sum + seconds);
@@ -58,7 +54,7 @@ pub fn tokens_spent(tokens: u64) {
 }
 
 pub fn limit_hit(code: Refusal) {
-    *COUNTS.lock().unwrap().limits.entry(word(json!(code))).or_default() += 1;
+    *COUNTS.lock().unwrap().limits.entry(name_of(code)).or_default() += 1;
 }
 
 /// The text of one scrape.

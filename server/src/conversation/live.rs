@@ -49,7 +49,7 @@ impl Actor {
         let log = self.log.borrow();
         let (agent, ms) = (&log.choice.agent, log.turn(turn).map_or(0, |turn| now().saturating_sub(turn.created_at)));
         metrics::turn_ended(agent, outcome, Duration::from_millis(ms));
-        let outcome = metrics::name_of(outcome);
+        let outcome = metrics::outcome_name(outcome);
         tracing::info!(conversation = self.record.id.0, turn = turn.0, agent, outcome, ms, "turn ended");
     }
 }

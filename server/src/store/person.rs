@@ -81,3 +81,28 @@ pub(super) async fn forget(db: &mut SqliteConnection, owner: &Owner, keep_audit:
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// They hold only ids and what follows from the exported tables, and go with the person's conversations or session.
+    const DERIVED: [&str; 6] = ["chat_names", "continuations", "leftovers", "passages", "receipts", "tower_sessions"];
+
+    #[tokio::test]
+    async fn every_table_is_exported_or_known_to_need_no_export() -> Result<()> {
+        let dir = tempfile::tempdir()?;
+        let store = Store::open(dir.path()).await?;
+        let tables = query_scalar(
+            "SELECT name FROM pragma_table_list
+             WHERE type = 'table' AND name NOT GLOB 'sqlite_*' AND name NOT GLOB '_sqlx_*'",
+        );
+        let mut tables: Vec<String> = tables.fetch_all(&store.pool).await?;
+        tables.retain(|table| !DERIVED.contains(&&**table));
+        let mut exported = Vec::from_iter(PERSONAL.iter().map(|(table, _)| *table));
+        exported.sort();
+        tables.sort();
+        assert_eq!(tables, exported);
+        Ok(())
+    }
+}

@@ -1,8 +1,9 @@
 //! A copy of the database at one moment, taken beside a running server.
 
 use super::{FILE, export::read_only};
+use crate::progress::Progress;
 use anyhow::{Context, Result};
-use chat_bridge_protocol::{FileId, TurnState};
+use chat_bridge_protocol::{FileId, Outcome, TurnState};
 use sqlx::{Connection, SqliteConnection, query, query_scalar, sqlite::SqliteConnectOptions};
 use std::{fs::File, os::unix::fs::OpenOptionsExt, path::Path};
 
@@ -18,6 +19,12 @@ pub async fn snapshot(from: &Path, to: &Path) -> Result<Vec<FileId>> {
     // What waits now will have run by the time of a restore. A turn that seems to have begun is ended, not run again.
     let begun = serde_json::to_string(&TurnState::Working)?;
     query("UPDATE turns SET state = $1 WHERE NOT ended").bind(begun).execute(&mut copy).await?;
+    let interrupted = serde_json::to_string(&Progress::from(TurnState::Ended(Outcome::Interrupted)))?;
+    let end_steps = query(
+        "UPDATE task_steps SET run = json_set(run, '$.progress', json($1))
+         WHERE run ->> '$.progress.state' IN ('queued', 'running')",
+    );
+    end_steps.bind(interrupted).execute(&mut copy).await?;
     query("DELETE FROM files WHERE conversation IS NULL AND stage <> 'unsent'").execute(&mut copy).await?;
     let files = query_scalar("SELECT id FROM files").fetch_all(&mut copy).await?;
     copy.close().await?;

@@ -53,6 +53,10 @@ async fn the_link_opens_the_page_where_an_admin_decides_stops_reads_exports_and_
     .await;
     browser.until("$('#chart .columns i').offsetHeight > 100 && $('#audit').innerText.includes('admin stop')").await;
 
+    browser.element("#search").await.send_keys("nobody").await.unwrap();
+    browser.until("!$('#people li')").await;
+    browser.reloads().await;
+    browser.element("#people .who").await;
     let name = browser.texts("#people .who").await.remove(0);
     browser.clicks("#people .export").await;
     assert!(browser.downloaded(&format!("{name}.zip")).await.starts_with(b"PK"));

@@ -95,3 +95,25 @@ async fn real_opencode_goes_on_from_a_backup_in_another_place_and_an_erasure_tak
     let holding = || files::holding(&bridge.scratch().join("copy"), "kingfisher");
     eventually("the text to go", || holding().is_empty()).await;
 }
+
+#[tokio::test]
+async fn a_task_does_not_run_again_after_a_restore() {
+    let mut bridge = with_admin().config(json!({"dataDir": "../data"})).start().await;
+    bridge.agent.on("Hang", script().wait("never"));
+    let call = async |bridge: &TestBridge, method, path: &str, body: Value| {
+        let reply = bridge.request(method, path).bearer_auth(ADMIN_KEY).json(&body).send().await.unwrap();
+        reply.json::<Value>().await.unwrap()
+    };
+    let steps = json!({"steps": [
+        {"id": "a", "prompt": "Hang", "repeatable": true}, {"id": "b", "prompt": "heron", "dependsOn": ["a"]},
+    ]});
+    let first = call(&bridge, Method::POST, "/api/tasks", steps).await;
+    bridge.agent.prompt("Hang").await;
+    assert!(backup(&bridge, "../copy").status.success());
+    bridge.merge("chat-bridge.json", json!({"dataDir": "../copy"}));
+    bridge.restart().await;
+    let path = format!("/api/tasks/{}?wait=true", first["id"].as_str().unwrap());
+    let task = call(&bridge, Method::GET, &path, Value::Null).await;
+    assert_eq!([&task["steps"][0]["code"], &task["steps"][1]["code"]], ["INTERRUPTED"; 2]);
+    assert_eq!(bridge.agent.messages(), ["Hang"]);
+}
