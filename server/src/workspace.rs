@@ -15,8 +15,9 @@ use cap_std::{
 use std::{
     fs::{self, DirBuilder},
     io::{self, ErrorKind, Write},
-    os::unix::fs::DirBuilderExt,
+    os::unix::fs::{DirBuilderExt, MetadataExt},
     path::{Path, PathBuf},
+    time::{Duration, UNIX_EPOCH},
 };
 
 /// Where a session runs.
@@ -150,7 +151,11 @@ impl Workspaces {
         let dir = ensure_dir(&Dir::open_ambient_dir(parent, ambient_authority())?, leaf.as_ref())?;
         banned.names.iter().try_for_each(|name| remove(&dir, name.as_ref()))?;
         if folder != Folder::Empty {
-            if self.instructions.is_file() {
+            // The admin's instructions are put back whatever the agent did to them.
+            let in_profile = self.profile.as_ref().is_some_and(|profile| profile.join("AGENTS.md").exists());
+            if in_profile {
+                remove(&dir, "AGENTS.md".as_ref())?;
+            } else if self.instructions.is_file() {
                 copy_file(&self.instructions, &dir, "AGENTS.md".as_ref())?;
             }
             if let Some(profile) = &self.profile {
@@ -225,11 +230,18 @@ fn copy_tree(from: &Path, to: &Dir, skip: &[&str]) -> io::Result<()> {
         } else if kind.is_symlink() {
             remove(to, &name)?;
             to.symlink_contents(fs::read_link(entry.path())?, &name)?;
-        } else if kind.is_file() {
+        } else if kind.is_file() && !is_current(&entry.metadata()?, to, &name) {
             copy_file(&entry.path(), to, &name)?;
         }
     }
     Ok(())
+}
+
+/// Whether the copy was made, or changed by the agent, after the admin last touched the original.
+fn is_current(original: &fs::Metadata, to: &Dir, name: &Path) -> bool {
+    let touched = UNIX_EPOCH + Duration::new(original.ctime().max(0) as u64, original.ctime_nsec() as u32);
+    let copy = to.symlink_metadata(name).ok().filter(|copy| copy.is_file());
+    copy.and_then(|copy| copy.modified().ok()).is_some_and(|modified| modified.into_std() > touched)
 }
 
 fn copy_file(from: &Path, to: &Dir, name: &Path) -> io::Result<()> {

@@ -51,6 +51,8 @@ const NOISE_LINES: usize = 100;
 pub struct Shared {
     /// Kept apart from sessions: the list may come before the session's id is known.
     pub commands: Mutex<Vec<AgentCommand>>,
+    /// By session.
+    pub claims: Locks<String>,
     pub debug_log: Option<File>,
     pub shutdown: CancellationToken,
     pub tasks: TaskTracker,
@@ -78,8 +80,7 @@ pub struct Connection {
     exit: Exit,
     stopped: CancellationToken,
     _stop: DropGuard,
-    /// By session.
-    pub claims: Locks<String>,
+    pub shared: Arc<Shared>,
     pub capabilities: acp::AgentCapabilities,
     pub info: Option<acp::Implementation>,
     pub session_meta: Option<serde_json::Value>,
@@ -152,7 +153,7 @@ impl Connection {
             exit,
             stopped,
             _stop: guard,
-            claims: Locks::default(),
+            shared: shared.clone(),
             capabilities: Default::default(),
             info: None,
             session_meta: launch.session_meta.clone(),

@@ -11,7 +11,7 @@ use super::{
     sandbox::{self, Needs},
 };
 use crate::{
-    store::{Owner, SessionRef},
+    store::Owner,
     workspace::{Banned, Folder},
 };
 use chat_bridge_protocol::FailureCode;
@@ -23,17 +23,6 @@ impl Agent {
         let (home, folder) = (home.clone(), self.placement.folder);
         self.in_fresh_home(&home.owner.clone(), move |agent| {
             agent.workspaces.prepare(folder, &home.owner, &home.workspace, &agent.banned())
-        })
-        .await
-    }
-
-    /// Like [`Self::prepare`], for the folder of a session that the picker offers. One outside the chat is the admin's.
-    pub(super) async fn prepare_borrowed(self: &Arc<Self>, home: &Home, session: &SessionRef) -> Result<(), Fault> {
-        let folder = session.folder.clone();
-        self.in_fresh_home(&home.owner, move |agent| match folder.starts_with(agent.workspaces.base()) {
-            true if folder.is_symlink() => Err(io::Error::other("the session's folder has become a link")),
-            true => agent.banned().clear_above(&folder),
-            false => Ok(()),
         })
         .await
     }

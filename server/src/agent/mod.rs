@@ -105,7 +105,8 @@ pub struct About {
 
 pub struct Agent {
     choice: Choice,
-    config: Arc<Config>,
+    /// With this agent as its `acp`.
+    pub config: Arc<Config>,
     workspaces: Workspaces,
     reach: Reach,
     placement: Placement,
@@ -247,12 +248,11 @@ impl Agent {
         page: Option<&PageServer>,
         choice: &ChoiceRecord,
     ) -> Result<(Session, Lease), Fault> {
-        let folder = self.workspaces.path(self.placement.folder, &home.owner, &home.workspace);
-        self.prepare(home).await?;
-        let is_in_place = |stored: &SessionRef| stored.folder == folder || stored.borrowed.is_some();
-        if let Some(stored) = stored.filter(|stored| self.can_resume(stored) && is_in_place(stored)) {
-            if stored.borrowed.is_some() {
-                self.prepare_borrowed(home, stored).await?;
+        // If an attached session is gone, the conversation's own comes next.
+        let own = stored.and_then(|stored| stored.borrowed.as_ref()?.instead_of.as_ref());
+        for stored in stored.into_iter().chain(own) {
+            if !self.prepare_for(home, stored).await? {
+                continue;
             }
             let process = self.lease(home).await?.claim(&stored.id).await;
             let servers = self.mcp_servers(&process.connection, page);
@@ -263,15 +263,43 @@ impl Agent {
                 Err(fault) if matches!(fault.code, FailureCode::AuthInvalid | FailureCode::ModelNotSet) => {
                     return Err(fault);
                 }
-                Err(fault) => tracing::warn!("a session could not be restored, so a new one is opened: {fault}"),
+                Err(fault) => tracing::warn!("a session could not be restored: {fault}"),
             }
         }
+        let folder = self.folder_of(home);
+        self.prepare(home).await?;
         let process = self.lease(home).await?;
         let create = session::create(&process.connection, &folder, self.mcp_servers(&process.connection, page));
         let create = async { create.await.map(|(id, offer)| (self.reference(id, &folder), offer)) };
         let session = self.finish_opening(&process, choice, create).await?;
         let process = process.claim(&session.reference.id).await;
         Ok((session, process))
+    }
+
+    fn folder_of(&self, home: &Home) -> PathBuf {
+        self.workspaces.path(self.placement.folder, &home.owner, &home.workspace)
+    }
+
+    /// Whether the session is this agent's, and lies where the placement puts that workspace today.
+    pub fn can_resume(&self, home: &Home, session: &SessionRef) -> bool {
+        session.backend == self.backend && session.folder == self.folder_of(home)
+    }
+
+    /// Gets the session's folder ready, if the session can be restored there.
+    async fn prepare_for(self: &Arc<Self>, home: &Home, session: &SessionRef) -> Result<bool, Fault> {
+        let workspace = match &session.borrowed {
+            None => Some(&home.workspace),
+            Some(borrowed) => borrowed.workspace.as_ref().filter(|_| session.folder.is_dir()),
+        };
+        let Some(home) = workspace.map(|name| Home { workspace: name.clone(), ..home.clone() }) else {
+            self.in_fresh_home(&home.owner, |_| Ok(())).await?;
+            return Ok(session.backend == self.backend && self.is_outside(&session.folder));
+        };
+        let is_in_place = self.can_resume(&home, session);
+        if is_in_place {
+            self.prepare(&home).await?;
+        }
+        Ok(is_in_place)
     }
 
     fn reference(&self, id: String, folder: &Path) -> SessionRef {

@@ -170,7 +170,7 @@ impl Lease {
 
     /// Waits until no other lease has the session, which the picker can attach to several conversations.
     pub async fn claim(self, session: &str) -> Self {
-        let claim = self.connection.claims.lock(session.into()).await;
+        let claim = self.connection.shared.claims.lock(session.into()).await;
         Self { _claim: Some(Arc::new(claim)), ..self }
     }
 

@@ -1,10 +1,10 @@
 //! The sessions in the agent's own history, for the session picker.
 
-use super::{Agent, Fault, Home, Update, placement::Sharing, session};
+use super::{Agent, Fault, Home, Update, session};
 use crate::store::SessionRef;
 use agent_client_protocol::UntypedMessage;
 use serde_json::{Value, json};
-use std::{pin::pin, sync::Arc};
+use std::{path::Path, pin::pin, sync::Arc};
 use tokio::time::timeout;
 
 /// Pages of the agent's list that are read.
@@ -24,19 +24,27 @@ pub struct Said {
     pub text: String,
 }
 
+impl Said {
+    pub fn shorten(all: &mut Vec<Self>) {
+        all.drain(..all.len().saturating_sub(MESSAGES));
+        for Self { text, .. } in all {
+            text.truncate(text.char_indices().nth(MESSAGE_CHARS).map_or(text.len(), |(at, _)| at));
+        }
+    }
+}
+
 impl Agent {
     /// A session can change hands only if the agent can restore it.
     pub fn has_picker(&self) -> bool {
         self.config.session_picker.is_on() && self.about.lock().unwrap().restores
     }
 
-    /// Whether one person's process can open another's session.
-    pub fn shares_history(&self) -> bool {
-        self.sandbox.is_none() || self.placement.sharing == Sharing::Everyone
-    }
-
-    pub fn can_resume(&self, session: &SessionRef) -> bool {
-        session.backend == self.backend && session.agent == self.settings().name && session.folder.is_dir()
+    /// Whether a folder is none of the chat's, and holds neither its config nor its data.
+    pub(super) fn is_outside(&self, folder: &Path) -> bool {
+        let Ok(folder) = folder.canonicalize() else { return false };
+        let own = [&self.config.base_dir, &self.config.data_dir, self.workspaces.base()];
+        let mut own = own.into_iter().flat_map(Path::canonicalize);
+        !folder.starts_with(self.workspaces.base()) && !own.any(|own| own.starts_with(&folder))
     }
 
     /// The sessions that began outside the chat, such as in a terminal.
@@ -56,13 +64,13 @@ impl Agent {
                 break;
             }
         }
-        found.retain(|saved| !saved.session.folder.starts_with(self.workspaces.base()));
+        found.retain(|saved| self.is_outside(&saved.session.folder));
         Ok(found)
     }
 
-    /// The last messages of a session, as the agent replays them. It waits for a turn that runs in it.
+    /// The last messages of an outside session, as the agent replays them. It waits for a turn that runs in it.
     pub async fn last_said(self: &Arc<Self>, home: &Home, session: &SessionRef) -> Result<Vec<Said>, Fault> {
-        self.prepare_borrowed(home, session).await?;
+        self.in_fresh_home(&home.owner, |_| Ok(())).await?;
         let process = self.lease(home).await?.claim(&session.id).await;
         let mut said = Vec::new();
         if !process.connection.capabilities.load_session {
@@ -79,6 +87,7 @@ impl Agent {
         while let Ok(Some(update)) = timeout(session::REPLAY_PAUSE, updates.recv()).await {
             note(&mut said, update);
         }
+        let _ = timeout(self.config.timeouts.stop, session::release(&process, session, true)).await;
         Ok(said)
     }
 }
@@ -90,13 +99,8 @@ fn note(said: &mut Vec<Said>, update: Update) {
         _ => return,
     };
     match said.last_mut().filter(|last| last.by_person == by_person) {
-        // What the bridge put before a person's own words came as earlier blocks.
-        Some(last) if by_person => last.text = text,
         Some(last) => last.text += &text,
         None => said.push(Said { by_person, text }),
     }
-    if let Some(Said { text, .. }) = said.last_mut() {
-        text.truncate(text.char_indices().nth(MESSAGE_CHARS).map_or(text.len(), |(at, _)| at));
-    }
-    said.drain(..said.len().saturating_sub(MESSAGES));
+    Said::shorten(said);
 }

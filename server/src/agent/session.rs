@@ -64,6 +64,14 @@ pub async fn close(agent: &Connection, id: &str) {
     }
 }
 
+/// Like [`close`], and `with_folder` also frees what OpenCode holds for its folder.
+pub async fn release(process: &Lease, session: &SessionRef, with_folder: bool) {
+    close(&process.connection, &session.id).await;
+    if let Some(api) = process.api.as_ref().filter(|_| with_folder) {
+        let _ = api.release(&session.folder).await;
+    }
+}
+
 /// Removes a session from the agent's own history, where the agent has a way to.
 pub async fn delete(process: &Lease, id: &str) -> Result<(), Fault> {
     close(&process.connection, id).await;
@@ -120,11 +128,7 @@ impl Session {
         drop(updates);
         let Some(process) = ticket.renew() else { return };
         let _ = timeout(patience, async {
-            let process = process.claim(&reference.id).await;
-            close(&process.connection, &reference.id).await;
-            if let Some(api) = process.api.as_ref().filter(|_| folder != Folder::Empty) {
-                let _ = api.release(&reference.folder).await;
-            }
+            release(&process.claim(&reference.id).await, &reference, folder != Folder::Empty).await;
         })
         .await;
     }

@@ -23,6 +23,8 @@ const RESTING: usize = 8;
 const REST: Duration = Duration::from_secs(5 * 60);
 /// Loading a spare holds up every stream of the process, so it waits this long for a pause.
 const PAUSE_AWAITED: Duration = Duration::from_secs(5);
+/// A busy process is large for a reason, so it is measured in a lull, if one comes within this time.
+const LULL_AWAITED: Duration = Duration::from_secs(120);
 /// How long after a turn the process is measured.
 const SETTLING: Duration = Duration::from_secs(2);
 
@@ -104,7 +106,7 @@ impl Agent {
         loop {
             self.pool.changed.notified().await;
             sleep(SETTLING).await;
-            process.alone().await;
+            let _ = timeout(LULL_AWAITED, process.alone()).await;
             let bytes = process.connection.resident_bytes();
             if bytes <= limit || !self.about().restores {
                 continue;

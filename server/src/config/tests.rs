@@ -101,7 +101,7 @@ fn a_mistake_is_reported_with_its_line_and_cure() {
         (r#""acp": {"command": {}}"#, "expected a string or a list of strings"),
         (r#""agents": {"a/b": {}}"#, "cannot name an agent"),
         (r#""agents": {"a": {}, "A": {}}"#, "two agents are called"),
-        (r#""agents": {"a": {"modles": []}}"#, "models"),
+        (r#""agents": {"a": {"modells": []}}"#, "models"),
         (r#""botName" "a""#, "not valid JSON"),
     ] {
         let json = format!("{{\n\"trigger\": \"é\",\n{setting}\n}}");

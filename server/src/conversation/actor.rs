@@ -226,6 +226,7 @@ impl Actor {
             // The loop has started any turn that waits, so an idle phase means that all have ended.
             Command::Expire { cutoff, .. }
                 if self.record.updated_at >= cutoff || !matches!(self.phase, Phase::Idle) => {}
+            Command::Expire { .. } if self.context.store.is_lent(&self.record).await.unwrap_or(true) => {}
             Command::Expire { what: Expiry::Everything, done, .. } => {
                 let _ = self.clear(self.record.updated_at, Vec::new(), Some(done)).await;
             }
@@ -266,7 +267,8 @@ impl Actor {
             choice = self.fixed_choice()?;
             limits.allowance.check_tokens(owner)?;
         }
-        if command != Some(Builtin::Clear) {
+        // Clearing makes room, unless there is nothing to clear.
+        if command != Some(Builtin::Clear) || self.log.borrow().turns().next().is_none() {
             limits.room.claim(owner, Claim::Bytes(text.len() + context.as_ref().map_or(0, PageContext::bytes))).await?;
         }
         let reply = match command {

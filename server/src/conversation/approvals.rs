@@ -169,7 +169,7 @@ impl Actor {
         };
         let input = tools::input_of(&request).unwrap_or_default();
         request.state = None;
-        self.log.send_modify(|log| self.answer.tool(log, request));
+        self.log.send_modify(|log| _ = self.answer.tool(log, request));
         Some(((turn, part), tool, input))
     }
 

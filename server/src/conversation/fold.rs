@@ -11,6 +11,8 @@ use std::collections::HashMap;
 /// An answer is cut once its text and its tools' arguments and output pass this size, or it has this many parts.
 const ANSWER_BYTES: usize = 8 * 1024 * 1024;
 const ANSWER_PARTS: u32 = 20_000;
+/// Calls that are recorded after an answer has ended.
+const STRAY_CALLS: usize = 100;
 
 /// The answer that the agent's updates belong to: the running one, or between turns the last.
 #[derive(Default)]
@@ -20,6 +22,7 @@ pub struct Answer {
     pub folder: String,
     pub message: Option<String>,
     calls: HashMap<String, (TurnId, PartId)>,
+    strays: Vec<(String, ToolRecord)>,
     pub plan: Option<PartId>,
     pub bytes: usize,
     parts: u32,
@@ -84,8 +87,9 @@ impl Answer {
         }
     }
 
-    pub fn tool(&mut self, log: &mut Log, patch: ToolPatch) {
-        let Some((turn, part)) = self.call(log, &patch) else { return };
+    /// Gives back a call that came too late to be part of the answer, since the audit record needs it all the same.
+    pub fn tool(&mut self, log: &mut Log, patch: ToolPatch) -> Option<(PartId, PartRecord)> {
+        let Some((turn, part)) = self.call(log, &patch) else { return self.stray(patch) };
         if let Some(PartRecord::Tool(tool)) = log.edit_part(turn, part) {
             self.bytes = self.bytes.saturating_sub(weight(tool));
             tools::revise(tool, patch, &self.folder);
@@ -95,6 +99,17 @@ impl Answer {
                 self.plan(log, steps);
             }
         }
+        None
+    }
+
+    fn stray(&mut self, patch: ToolPatch) -> Option<(PartId, PartRecord)> {
+        let known = self.strays.iter().position(|(id, _)| *id == patch.call_id);
+        let at = known.or((self.strays.len() < STRAY_CALLS).then_some(self.strays.len()))?;
+        self.strays.extend(known.is_none().then(|| (patch.call_id.clone(), tools::begin(&patch))));
+        let call = &mut self.strays[at].1;
+        tools::revise(call, patch, &self.folder);
+        // Past the ids of the answer's own parts.
+        Some((PartId(2 * ANSWER_PARTS + at as u32), PartRecord::Tool(call.clone())))
     }
 
     pub fn knows_arguments(&self, log: &Log, call_id: &str) -> bool {

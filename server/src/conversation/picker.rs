@@ -1,21 +1,22 @@
 //! The session picker: commands that list the agent's saved sessions, and attach or mirror one.
 //!
-//! Everyone gets the sessions of their own conversations. Only admins get other people's, and those that began
-//! outside the chat.
+//! Everyone gets the sessions of their own conversations. Only admins get those that began outside the chat, and
+//! other people's, which they can only mirror.
 
 use super::{Context, actor::Actor, commands::escape, markers};
 use crate::{
     agent::{Agent, Fault, Home, Said},
-    store::{Borrowed, PartRecord, SessionRef},
+    store::{Borrowed, ConversationRecord, PartRecord, SessionRef, TurnRecord},
 };
 use chat_bridge_protocol::{FailureCode, Outcome, TurnId};
-use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, future::BoxFuture};
 use std::{future::pending, sync::Arc};
 
 const LISTED: usize = 20;
 /// A mirror stops after posting this often.
 const POSTS: usize = 200;
 const CHATS: &str = "Conversations in this chat";
+const ATTACHED: &str = "What you say and make from now on stays in that session, even after `/clear` here.";
 const MIRRORING: &str = "Any message stops the mirror.";
 
 pub const HELP: &str = "- `/p` lists the folders with saved sessions, and `/p 2` picks one\n\
@@ -51,7 +52,8 @@ impl Pick {
 struct Entry {
     session: SessionRef,
     title: String,
-    needs_admin: bool,
+    /// `None` if it began outside the chat.
+    chat: Option<ConversationRecord>,
 }
 
 #[derive(Default)]
@@ -59,7 +61,7 @@ pub struct Picker {
     /// Whether the latest message came from an admin.
     pub admin: bool,
     listing: Listing,
-    mirror: Option<(TurnId, BoxFuture<'static, Mirrored>)>,
+    mirror: Option<(TurnId, BoxFuture<'static, Changed>)>,
 }
 
 /// As last shown, so that a number means what the person read.
@@ -77,24 +79,43 @@ pub struct Picked {
 
 enum Effect {
     Nothing,
-    Attach(Entry),
-    Mirror(SessionRef, Vec<Said>),
+    Attach(Box<Entry>),
+    Mirror(Box<Mirror>),
     Detach,
 }
 
-pub struct Mirrored(SessionRef, Result<Vec<Said>, Fault>);
+pub struct Mirror {
+    errand: Errand,
+    entry: Entry,
+    /// As last shown.
+    said: Vec<Said>,
+}
+
+type Changed = Result<Box<Mirror>, Fault>;
+
+impl Mirror {
+    async fn next(mut self: Box<Self>) -> Changed {
+        loop {
+            tokio::time::sleep(self.errand.context.config.session_picker.mirror_interval()).await;
+            let said = self.errand.said(&self.entry).await?;
+            if std::mem::replace(&mut self.said, said) != self.said {
+                return Ok(self);
+            }
+        }
+    }
+}
 
 impl Picker {
-    pub fn stop_mirror(&mut self) {
-        self.mirror = None;
-    }
-
-    pub async fn mirrored(&mut self) -> (TurnId, Mirrored) {
+    pub async fn mirrored(&mut self) -> (TurnId, Changed) {
         match &mut self.mirror {
             Some((turn, change)) => (*turn, change.await),
             None => pending().await,
         }
     }
+}
+
+fn unreadable(error: anyhow::Error) -> Fault {
+    Fault::new(FailureCode::StorageFailed, error)
 }
 
 /// What a command needs, apart from the actor, which must not wait for the agent.
@@ -125,48 +146,69 @@ impl Errand {
             }
             Some(Pick::Sessions(None)) => (listing.show_sessions(), Effect::Nothing),
             Some(Pick::Mirror(None)) => ("Nothing is mirrored now.".into(), Effect::Nothing),
-            Some(pick @ (Pick::Sessions(Some(number)) | Pick::Mirror(Some(number)))) => match listing.entry(number) {
-                Some(entry) if self.admin || !entry.needs_admin => {
-                    let (said, title) = (self.agent.last_said(&self.home, &entry.session).await?, escape(&entry.title));
-                    match pick {
-                        Pick::Sessions(_) => (show(&format!("Attached **{title}**."), &said), Effect::Attach(entry)),
-                        _ => {
-                            let reply = show(&format!("Mirroring **{title}**. {MIRRORING}"), &said);
-                            (reply, Effect::Mirror(entry.session, said))
-                        }
-                    }
+            Some(pick @ (Pick::Sessions(Some(number)) | Pick::Mirror(Some(number)))) => {
+                match listing.entry(number).filter(|entry| self.admin || self.owns(entry)) {
+                    Some(entry) => self.open(entry, matches!(pick, Pick::Mirror(_))).await?,
+                    None => (format!("There is no session {number}. `/s` lists them."), Effect::Nothing),
                 }
-                _ => (format!("There is no session {number}. `/s` lists them."), Effect::Nothing),
-            },
+            }
             Some(pick @ (Pick::Reload | Pick::Detach)) => match (&self.attached, pick) {
                 (None, _) => ("No session is attached. `/s` lists them.".into(), Effect::Nothing),
                 (Some(_), Pick::Detach) => ("Detached. The session is still saved.".into(), Effect::Detach),
-                (Some(session), _) => {
-                    (show("Reloaded.", &self.agent.last_said(&self.home, session).await?), Effect::Nothing)
-                }
+                (Some(session), _) => (show("Reloaded.", &self.agent.last_said(&self.home, session).await?), Effect::Nothing),
             },
         };
         Ok(Picked { listing, reply, effect })
     }
 
+    fn owns(&self, entry: &Entry) -> bool {
+        entry.chat.as_ref().is_some_and(|chat| chat.owner == self.home.owner)
+    }
+
+    async fn open(self, entry: Entry, only_to_read: bool) -> Result<(String, Effect), Fault> {
+        let theirs = entry.chat.as_ref().filter(|_| !self.owns(&entry));
+        if theirs.is_some() && !only_to_read {
+            return Ok(("That session is someone else's, so it can only be mirrored, with `/m`.".into(), Effect::Nothing));
+        } else if let Some(chat) = theirs {
+            tracing::info!(admin = ?self.home.owner.0, conversation = chat.id.0, "an admin mirrors a conversation");
+        }
+        let (said, title) = (self.said(&entry).await?, escape(&entry.title));
+        Ok(match only_to_read {
+            true => (show(&format!("Mirroring **{title}**. {MIRRORING}"), &said), Effect::Mirror(Box::new(Mirror { errand: self, entry, said }))),
+            false => (show(&format!("Attached **{title}**. {ATTACHED}"), &said), Effect::Attach(Box::new(entry))),
+        })
+    }
+
+    /// For a conversation of the chat's, the agent is not asked.
+    async fn said(&self, entry: &Entry) -> Result<Vec<Said>, Fault> {
+        let Some(chat) = &entry.chat else { return self.agent.last_said(&self.home, &entry.session).await };
+        let page = self.context.store.turns(&chat.id, TurnId(0)..TurnId(u32::MAX), LISTED).await.map_err(unreadable)?;
+        let exchange = |turn: &TurnRecord| {
+            [Said { by_person: true, text: turn.text.clone() }, Said { by_person: false, text: turn.texts().collect() }]
+        };
+        let mut said = page.turns.iter().filter(|turn| !turn.local).flat_map(exchange).collect();
+        Said::shorten(&mut said);
+        Ok(said)
+    }
+
     /// The one with most sessions first.
     async fn projects(&self) -> Result<Vec<(String, Vec<Entry>)>, Fault> {
-        let whose = (!self.admin || !self.agent.shares_history()).then_some(&self.home.owner);
-        let stored = self.context.store.with_sessions(whose).await;
-        let stored = stored.map_err(|error| Fault::new(FailureCode::StorageFailed, error))?;
-        let chats = stored.into_iter().filter_map(|(record, title)| {
-            let needs_admin = record.owner != self.home.owner;
-            let person = record.owner_name.unwrap_or(record.owner.0);
-            let title = if needs_admin { format!("{title} ({person})") } else { title };
-            Some((CHATS.to_owned(), Entry { session: record.session?.own()?, title, needs_admin }))
+        let stored = self.context.store.with_sessions((!self.admin).then_some(&self.home.owner)).await;
+        let chats = stored.map_err(unreadable)?.into_iter().filter_map(|(chat, mut title)| {
+            let home = Home { owner: chat.owner.clone(), workspace: chat.workspace.clone() };
+            let session = chat.session.clone()?.own().filter(|session| self.agent.can_resume(&home, session))?;
+            if chat.owner != self.home.owner {
+                title += &format!(" ({})", chat.owner_name.as_ref().unwrap_or(&chat.owner.0));
+            }
+            Some((CHATS.to_owned(), Entry { session, title, chat: Some(chat) }))
         });
         let outside = if self.admin { self.agent.outside_sessions(&self.home).await? } else { Vec::new() };
         let outside = outside.into_iter().map(|saved| {
             let folder = saved.session.folder.display().to_string();
-            (folder, Entry { session: saved.session, title: saved.title, needs_admin: true })
+            (folder, Entry { session: saved.session, title: saved.title, chat: None })
         });
         let mut projects: Vec<(String, Vec<Entry>)> = Vec::new();
-        for (name, entry) in chats.chain(outside).filter(|(_, entry)| self.agent.can_resume(&entry.session)) {
+        for (name, entry) in chats.chain(outside) {
             match projects.iter_mut().find(|(known, _)| *known == name) {
                 Some((_, entries)) => entries.push(entry),
                 None => projects.push((name, vec![entry])),
@@ -218,15 +260,14 @@ impl Actor {
         self.picker.listing = listing;
         match effect {
             Effect::Nothing => {}
-            Effect::Mirror(session, said) => self.mirror(turn, session, said),
-            Effect::Detach => self.detach(),
-            Effect::Attach(Entry { session, needs_admin, .. }) => {
+            Effect::Mirror(mirror) => self.picker.mirror = Some((turn, Box::pin(mirror.next()))),
+            Effect::Detach => _ = self.detach(),
+            Effect::Attach(entry) => {
                 self.detach();
-                if self.record.session.as_ref() != Some(&session) {
-                    let (instead_of, told) =
-                        (self.record.session.take(), std::mem::replace(&mut self.record.told, turn));
-                    let borrowed = Some(Box::new(Borrowed { needs_admin, instead_of, told }));
-                    self.record.session = Some(SessionRef { borrowed, ..session });
+                if self.record.session.as_ref() != Some(&entry.session) {
+                    let (instead_of, told) = (self.record.session.take(), std::mem::replace(&mut self.record.told, turn));
+                    let borrowed = Borrowed { workspace: entry.chat.map(|chat| chat.workspace), instead_of, told };
+                    self.record.session = Some(SessionRef { borrowed: Some(Box::new(borrowed)), ..entry.session });
                 }
             }
         }
@@ -234,51 +275,28 @@ impl Actor {
         self.end_turn(turn, Outcome::Finished);
     }
 
-    /// The conversation's own session comes back, and hears at its next turn what it has missed.
-    fn detach(&mut self) {
-        if let Some(borrowed) = self.record.session.as_mut().and_then(|session| session.borrowed.take()) {
-            (self.record.session, self.record.told) = (borrowed.instead_of, borrowed.told);
-        }
+    /// The conversation's own session comes back, and hears at its next turn what it has missed. Tells whether
+    /// another was attached.
+    pub fn detach(&mut self) -> bool {
+        let Some(borrowed) = self.record.session.as_mut().and_then(|session| session.borrowed.take()) else { return false };
+        (self.record.session, self.record.told) = (borrowed.instead_of, borrowed.told);
+        true
     }
 
     /// Someone who is no longer an admin loses what only admins may attach.
     pub fn note_sender(&mut self, admin: bool) {
-        self.picker.admin = admin;
-        self.picker.stop_mirror();
+        (self.picker.admin, self.picker.mirror) = (admin, None);
         let borrowed = self.record.session.as_ref().and_then(|session| session.borrowed.as_ref());
-        if borrowed
-            .is_some_and(|borrowed| borrowed.needs_admin && !admin || !self.context.config.session_picker.is_on())
-        {
+        if borrowed.is_some_and(|borrowed| borrowed.workspace.is_none() && !admin) || !self.context.config.session_picker.is_on() {
             self.detach();
         }
     }
 
-    fn mirror(&mut self, turn: TurnId, session: SessionRef, shown: Vec<Said>) {
-        let (Some(agent), home) = (self.agent().cloned(), self.home()) else { return };
-        let interval = self.context.config.session_picker.mirror_interval();
-        let change = async move {
-            loop {
-                tokio::time::sleep(interval).await;
-                match agent.last_said(&home, &session).await {
-                    Ok(said) if said == shown => {}
-                    other => return Mirrored(session, other),
-                }
-            }
-        };
-        self.picker.mirror = Some((turn, Box::pin(change)));
-    }
-
-    pub fn post_mirrored(&mut self, turn: TurnId, Mirrored(session, said): Mirrored) {
-        self.picker.stop_mirror();
+    pub fn post_mirrored(&mut self, turn: TurnId, changed: Changed) {
         let has_room = self.log.borrow().turn(turn).is_some_and(|turn| turn.parts.len() < POSTS);
-        let post = match said.inspect_err(|fault| tracing::warn!("a mirror has stopped: {fault}")) {
-            Ok(said) if has_room => {
-                let post = show("The session has changed.", &said);
-                self.mirror(turn, session, said);
-                post
-            }
-            _ => "The mirror has stopped.".into(),
-        };
+        let mirror = changed.inspect_err(|fault| tracing::warn!("a mirror has stopped: {fault}")).ok().filter(|_| has_room);
+        let post = mirror.as_ref().map_or("The mirror has stopped.".into(), |it| show("The session has changed.", &it.said));
+        self.picker.mirror = mirror.map(|mirror| (turn, mirror.next().boxed()));
         self.log.send_modify(|log| _ = log.add_part(turn, PartRecord::Text(post)));
     }
 }

@@ -12,10 +12,11 @@ use crate::{
     config::Config,
     files::{folders, names},
     limits::Claim,
-    store::{PartRecord, Stage, ToolRecord},
+    store::{AuditEntry, PartRecord, Stage, ToolRecord, Write},
 };
 use base64::prelude::{BASE64_STANDARD, Engine};
 use chat_bridge_protocol::{LeftOut, Notice, PartId, ToolState};
+use futures_util::TryFutureExt;
 use sha2::{Digest, Sha256};
 use std::{
     collections::HashSet,
@@ -98,6 +99,7 @@ impl Actor {
         }
         let media = std::mem::take(&mut patch.media);
         let (links, contents) = media.into_iter().partition::<Vec<_>, _>(|media| matches!(media, Media::Link { .. }));
+        let mut stray = None;
         self.log.send_modify(|log| {
             if let Some((_, call)) = self.answer.call(log, &patch).filter(|(turn, _)| *turn == self.answer.turn) {
                 let mut found = |path: &str| note(&mut self.results.named, path, Mention::Link, Some(call));
@@ -109,8 +111,13 @@ impl Actor {
                     mentions::path_of(address).iter().for_each(|path| found(path));
                 }
             }
-            self.answer.tool(log, patch);
+            stray = self.answer.tool(log, patch);
         });
+        if let Some(entry) = stray.and_then(|(part, call)| AuditEntry::of(&self.record, self.answer.turn, part, &call)) {
+            let store = self.context.store.clone();
+            let write = async move { store.write(vec![Write::Audit(Box::new(entry))]).await };
+            tokio::spawn(write.inspect_err(|error| tracing::error!("STORAGE_FAILED: {error:#}")));
+        }
         contents
     }
 
@@ -155,7 +162,8 @@ impl Actor {
             let has_roots = !self.context.config.files.roots.is_empty();
             (turn.texts().map(str::to_owned).collect::<Vec<_>>(), has_roots.then(|| Calls::of(&log, self)))
         };
-        let (context, workspace, mut named) = (self.context.clone(), self.workspace(), self.results.named.clone());
+        let Some(config) = self.agent().map(|agent| agent.config.clone()) else { return };
+        let (workspace, mut named) = (self.workspace(), self.results.named.clone());
         if named.is_empty() && workspace.is_none() && calls.is_none() {
             return;
         }
@@ -164,7 +172,7 @@ impl Actor {
             for text in &texts {
                 mentions::in_markdown(text, |path, mention| note(&mut named, path, mention, None));
             }
-            let open = |named: &Named| open(&context.config, workspace.as_deref(), calls.as_ref(), began, named);
+            let open = |named: &Named| open(&config, workspace.as_deref(), calls.as_ref(), began, named);
             let opened = named.into_iter().map(|named| (open(&named), named));
             opened.filter(|(file, named)| file.is_some() || named.mention == Mention::Marker).collect::<Vec<_>>()
         };
@@ -249,7 +257,7 @@ fn open(
     named: &Named,
 ) -> Option<(File, std::fs::Metadata)> {
     let path = Path::new(&named.path);
-    let own = workspace.and_then(|workspace| folders::in_workspace(config, workspace, path));
+    let own = workspace.and_then(|workspace| folders::in_workspace(&config.acp, workspace, path));
     let is_own = own.is_some();
     let file = own.or_else(|| calls.and_then(|_| folders::in_roots(config, path)))?;
     let about = file.metadata().ok()?;

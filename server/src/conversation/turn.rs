@@ -248,6 +248,7 @@ impl Actor {
         let folder = session.as_ref().map(|session| session.folder.to_string_lossy().into_owned());
         self.answer.begin(turn, folder.unwrap_or_default());
         self.results = Results::new(&self.answer.folder);
+        let was_detached = session.as_ref().is_some_and(|it| it.borrowed.is_none()) && self.detach();
         let lost = self.record.session.clone().filter(|stored| Some(stored) != session.as_ref());
         let lost = lost.map(|stored| self.leftover(None, Some(stored)));
         let told = if lost.is_some() { TurnId(0) } else { self.record.told };
@@ -263,8 +264,10 @@ impl Actor {
         };
         let (recap, files) = (recap::recap(&untold), self.hand_over(turn, &untold).await?);
         self.results.began = Some(SystemTime::now());
-        if let Some(lost) = lost {
+        if lost.is_some() || was_detached {
             self.log.send_if_modified(|log| log.add_part(turn, PartRecord::Notice(Notice::ContextRebuilt)).is_some());
+        }
+        if let Some(lost) = lost {
             // An agent may hand out the same id again.
             if lost.session.as_ref().map(|old| &old.id) != self.record.session.as_ref().map(|new| &new.id) {
                 let context = self.context.clone();

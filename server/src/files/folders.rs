@@ -3,7 +3,7 @@
 //! Anything there may be a symlink or a pipe, so each step goes through a `cap_std` handle, which cannot be led outside.
 
 use crate::{
-    config::Config,
+    config::{Acp, Config},
     workspace::{ensure_dir, remove},
 };
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
@@ -34,10 +34,10 @@ pub fn place(workspace: &Path, path: &Path, source: &Path, replace: bool) -> io:
 }
 
 /// The regular file at `path` in a workspace, unless it is hidden or one that the admin put there.
-pub fn in_workspace(config: &Config, workspace: &Path, path: &Path) -> Option<File> {
+pub fn in_workspace(agent: &Acp, workspace: &Path, path: &Path) -> Option<File> {
     let path = path.strip_prefix(workspace).or(path.strip_prefix(".")).unwrap_or(path);
     let is_plain = |part| matches!(part, Component::Normal(name) if !name.as_encoded_bytes().starts_with(b"."));
-    let in_profile = || config.acp.profile_dir.as_ref().is_some_and(|profile| profile.join(path).exists());
+    let in_profile = || agent.profile_dir.as_ref().is_some_and(|profile| profile.join(path).exists());
     if !path.components().all(is_plain) || path.as_os_str().eq_ignore_ascii_case("AGENTS.md") || in_profile() {
         return None;
     }

@@ -14,8 +14,8 @@ pub const ELEMENTS: &str = "math mi mn mo mtext mspace mrow mfrac msqrt mroot ms
     mmultiscripts mprescripts mpadded mphantom menclose mtable mtr mtd b i s u";
 pub const ATTRIBUTES: &str = "accent accentunder display displaystyle form height largeop linethickness lspace \
     mathvariant maxsize minsize movablelimits notation rspace scriptlevel stretchy style symmetric width";
-/// Commands that models use and the converter lacks.
-const MACROS: [(&str, &str); 1] = [("boxed", r"\begin{array}{|c|}\hline\displaystyle #1\\\hline\end{array}")];
+/// Commands that models use and the converter lacks. It cannot draw a box.
+const MACROS: [(&str, &str); 1] = [("boxed", "{#1}")];
 
 static CONVERTER: LazyLock<LatexToMathML> = LazyLock::new(|| {
     let macros = MACROS.map(|(name, tex)| (name.into(), tex.into())).into();

@@ -64,6 +64,12 @@ impl Store {
         rows.fetch_all(&self.pool).await?.into_iter().map(titled).collect()
     }
 
+    /// Whether another conversation of its owner's has its session attached.
+    pub async fn is_lent(&self, record: &ConversationRecord) -> Result<bool> {
+        let found = query("SELECT 1 FROM conversations WHERE owner = $1 AND session -> 'borrowed' ->> 'workspace' = $2");
+        Ok(found.bind(&record.owner.0).bind(&record.workspace).fetch_optional(&self.pool).await?.is_some())
+    }
+
     /// Conversations with a turn that has not ended.
     pub async fn unfinished(&self) -> Result<Vec<ConversationId>> {
         let ids = query_scalar("SELECT DISTINCT conversation FROM turns WHERE NOT ended").fetch_all(&self.pool).await?;

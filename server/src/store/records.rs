@@ -116,7 +116,8 @@ impl SessionRef {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Borrowed {
-    pub needs_admin: bool,
+    /// That of the person's conversation whose session it is. `None` if it began outside, which is for admins alone.
+    pub workspace: Option<String>,
     /// The conversation's own session, and the turn up to which that holds everything.
     pub instead_of: Option<SessionRef>,
     pub told: TurnId,

@@ -54,3 +54,17 @@ async fn a_long_record_is_exported_whole_and_in_order() {
     let numbers: Vec<_> = bridge.audit(&[]).iter().map(|row| row["arguments"]["n"].as_u64().unwrap()).collect();
     assert_eq!(numbers, Vec::from_iter(0..450));
 }
+
+#[tokio::test]
+async fn a_call_that_is_reported_after_stop_is_on_record() {
+    let bridge = TestBridge::scripted().await;
+    let late = script().say("Working").await_cancel().tool("t", "bash", "execute").tool_runs("t", json!({"command": "date"}));
+    bridge.agent.on("Go", late.tool_output("t", "completed", "Monday").end("cancelled"));
+    let mut visitor = bridge.visitor().await;
+    let turn = visitor.sends("Go").await;
+    visitor.sees("Working").await;
+    visitor.stops().await;
+    visitor.sees_end(turn).await;
+    let is_call = |row: &Value| row["outcome"] == "completed" && row["arguments"]["command"] == "date";
+    eventually("the call to be on record", || bridge.audit(&[]).iter().any(is_call)).await;
+}

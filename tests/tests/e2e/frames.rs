@@ -151,3 +151,41 @@ async fn sockets_past_the_limit_are_turned_away_until_one_closes() {
     first.drops();
     wait::found("a free place", async || visitor::connect(bridge.address, &[]).await.ok()).await;
 }
+
+/// `SEEDS` sets how many frames are tried.
+#[tokio::test]
+async fn frames_that_were_mangled_at_random_harm_nobody() {
+    const FRAMES: &[&str] = &[
+        r#"{"type":"open","conversation":"c","new":false,"after":{"epoch":1,"seq":2},"format":"html"}"#,
+        r#"{"type":"open","new":true,"after":{"epoch":1,"seq":2}}"#,
+        r#"{"type":"message","text":"/status","id":"1","files":[],"context":{"label":"a","text":"b"}}"#,
+        r#"{"type":"message","text":"é","files":["f"]}"#,
+        r#"{"type":"page_tools","tab":"t","tools":[{"name":"a","description":"b","schema":"{}"}]}"#,
+        r#"{"type":"page_result","result":{"id":"1","text":"a"}}"#,
+        r#"{"type":"fill","turn":1,"part":1,"values":[["a"]]}"#,
+        r#"{"type":"rate","turn":1,"rating":"up","comment":"a"}"#,
+        r#"{"type":"decide","approval":"a","decision":"allow"}"#,
+        r#"{"type":"choose","agent":"a","model":"b"}"#,
+        r#"{"type":"older","before":1}"#,
+        r#"{"type":"stop","turn":1}"#,
+    ];
+    const PIECES: &[&str] =
+        &["", "0", "-", "4294967295", "18446744073709551615", "1e999", "null", "[", "}", "\"", "\\u0000", "😀", "../"];
+    let bridge = TestBridge::scripted().await;
+    let (mut vandal, mut other) = (bridge.visitor().await, bridge.visitor().await);
+    for seed in 0..std::env::var("SEEDS").map_or(1000, |count| count.parse().unwrap()) {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mut frame: Vec<String> = FRAMES[rng.usize(..FRAMES.len())].chars().map(String::from).collect();
+        for _ in 0..rng.usize(..3) {
+            let at = rng.usize(frame.len() / 2..frame.len());
+            frame[at] = PIECES[rng.usize(..PIECES.len())].into();
+        }
+        vandal.send_raw(frame.concat()).await;
+        vandal.send_raw(r#"{"type":"that-was-all"}"#).await;
+        while !vandal.frames.drain(..).any(|reply| reply.contains("that-was-all")) {
+            assert!(within("a reply", vandal.read()).await.is_some(), "{} closed the socket", frame.concat());
+        }
+    }
+    assert_eq!(other.asks("Hello").await.answer(), "You said: Hello");
+    assert_lacks(&bridge.log(), "panicked");
+}

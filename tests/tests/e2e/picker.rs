@@ -72,10 +72,33 @@ async fn an_admin_attaches_a_session_from_the_terminal_under_the_policy() {
     let mut admin = person(&bridge, KEYS[2]).await;
     assert_has(&admin.asks("/p").await.answer(), "/project\n");
     assert_has(&admin.asks("/p 1").await.answer(), "1. heron (first)");
+    assert_has(&admin.asks("/s 1").await.answer(), "can only be mirrored");
+    assert_has(&admin.asks("/m 1").await.answer(), "You said: heron");
     assert_has(&admin.asks("/p 2").await.answer(), "1. Refactoring");
     assert_has(&admin.asks("/s 1").await.answer(), "You said: plover");
     assert!(admin.asks("Go on").await.notices().is_empty());
     let request = bridge.model.request("Go on");
     assert!(request.mentions("plover"));
     assert_eq!(request.tools(), ["read"]);
+}
+
+#[tokio::test]
+async fn an_attached_session_keeps_the_admins_config_and_obeys_a_changed_placement() {
+    let settings = json!({"sessionPicker": {"enabled": true}, "acp": {"profileDir": "profile"}});
+    let mut bridge = Setup::scripted().config(settings).file("profile/.claude/settings.json", "{}").start().await;
+    let mut visitor = bridge.visitor().await;
+    visitor.asks("heron").await;
+    visitor.opens(None, true, None).await;
+    visitor.asks("egret").await;
+    visitor.asks("/s 2").await;
+    assert_eq!(visitor.asks("recall").await.answer(), "I recall: heron\nrecall");
+    assert!(bridge.workspace_of("heron").await.join(".claude/settings.json").exists());
+
+    bridge.merge("chat-bridge.json", json!({"isolation": "shared"}));
+    bridge.restart().await;
+    visitor.reconnects().await;
+    assert_has(&visitor.asks("/s").await.answer(), "no saved sessions");
+    let turn = visitor.asks("recall").await;
+    assert_eq!(turn.notices(), [&Notice::ContextRebuilt]);
+    assert_has(&turn.answer(), "egret");
 }

@@ -44,6 +44,7 @@ async fn a_workspace_has_the_profile_and_keeps_its_files_across_a_restart() {
         .config(json!({"acp": {"profileDir": "profile"}}))
         .file("AGENTS.md", "Be brief.")
         .file("profile/docs/menu.txt", "Soup")
+        .file("profile/notes.txt", "Blank")
         .start()
         .await;
     let mut visitor = bridge.visitor().await;
@@ -53,11 +54,13 @@ async fn a_workspace_has_the_profile_and_keeps_its_files_across_a_restart() {
     assert_eq!(["AGENTS.md", "docs/menu.txt"].map(read), ["Be brief.", "Soup"]);
 
     fs::write(workspace.join("draft.txt"), "Mine").unwrap();
+    fs::write(workspace.join("notes.txt"), "Filled in").unwrap();
     bridge.write("profile/docs/menu.txt", "Salad");
     bridge.restart().await;
     visitor.reconnects().await;
     visitor.asks("Second").await;
     assert_eq!(bridge.workspace_of("Second").await, workspace);
+    assert_eq!(read("notes.txt"), "Filled in");
     assert_eq!(["draft.txt", "docs/menu.txt"].map(read), ["Mine", "Salad"]);
 }
 

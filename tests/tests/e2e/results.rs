@@ -1,6 +1,6 @@
 //! Files that come back with an answer, and those that must not.
 
-use crate::{prelude::*, uploads::download};
+use crate::{choices::agent, prelude::*, uploads::download};
 
 fn names(turn: &Turn) -> Vec<&str> {
     turn.made().into_iter().map(|file| file.name.as_str()).collect()
@@ -86,4 +86,17 @@ async fn real_opencode_writes_a_file_that_comes_back() {
     visitor.asks("Write").await;
     let turn = visitor.asks("Link").await;
     assert_eq!(download(&visitor, turn.made()[0]).await.text().await.unwrap(), "Oslo,1250");
+}
+
+#[tokio::test]
+async fn the_profile_of_no_agent_is_handed_out() {
+    let setup = Setup::bare().file("legal/token.txt", "heron");
+    let (first, mut second) = (agent(&setup, "first", &[]), agent(&setup, "second", &[]));
+    second["profileDir"] = "legal".into();
+    setup.agent.on("Give", script().say("[it](token.txt)"));
+    let bridge = setup.config(json!({"agents": {"first": first, "second": second}})).start().await;
+    let mut visitor = bridge.visitor().await;
+    visitor.chooses(json!({"agent": "second"})).await.unwrap();
+    assert!(names(&visitor.asks("Give").await).is_empty());
+    assert!(bridge.workspace_of("Give").await.join("token.txt").exists());
 }

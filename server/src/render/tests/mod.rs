@@ -278,14 +278,30 @@ fn any_text_in_any_chunks_is_always_safe_and_ends_as_the_whole() {
         let pieces: Vec<_> = (0..rng.usize(3..30)).map(|_| rng.choice(PIECES).unwrap()).collect();
         let (length, longest_chunk) = if seed % 2 == 0 { (2500, 400) } else { (60, 3) };
         let source: String = (0..rng.usize(..length)).map(|_| **rng.choice(&pieces).unwrap()).collect();
-        let mut reader = Reader::default();
-        for chunk in chunks(&source, &mut rng, longest_chunk) {
-            reader.push(chunk);
-            check_safe(&reader.html);
-        }
-        reader.finish();
+        check_streaming(&source, &mut rng, longest_chunk);
+    }
+}
+
+fn check_streaming(source: &str, rng: &mut Rng, longest_chunk: usize) {
+    let mut reader = Reader::default();
+    for chunk in chunks(source, rng, longest_chunk) {
+        reader.push(chunk);
         check_safe(&reader.html);
-        assert_eq!(reader.html, whole(&source), "seed {seed}");
+    }
+    reader.finish();
+    check_safe(&reader.html);
+    assert_eq!(reader.html, whole(source), "{source:?}");
+}
+
+/// `MARKDOWN_EXAMPLES` names a JSON list of further texts, such as the examples of the CommonMark specification.
+#[test]
+fn real_documents_in_any_chunks_end_as_the_whole() {
+    let mut texts = vec![include_str!("../../../../README.md").to_owned()];
+    if let Some(path) = std::env::var_os("MARKDOWN_EXAMPLES") {
+        texts.extend(serde_json::from_slice::<Vec<String>>(&std::fs::read(path).unwrap()).unwrap());
+    }
+    for (text, longest_chunk) in texts.iter().flat_map(|text| [(text, 1), (text, 5), (text, 40)]) {
+        check_streaming(text, &mut Rng::with_seed(1), longest_chunk);
     }
 }
 
