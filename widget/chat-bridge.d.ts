@@ -54,6 +54,8 @@ interface ChatBridgeEvents {
   message: void;
   /** An answer has ended, well or not. */
   answer: void;
+  /** A request for approval has come. */
+  waiting: void;
   newChat: void;
   /** The person removed the chip. */
   contextRemoved: void;

@@ -195,7 +195,7 @@
       if (kind === "close") return show(false);
       if (kind === "call") return run(first, second, third);
       if (kind === "error") return complain(first);
-      if (kind === "answer") mark(!!panel.hidden && first);
+      if (kind === "answer" || kind === "waiting") mark(!!panel.hidden && first);
       if (kind === "contextRemoved") kept.context = ["context"];
       if (kind === "ready") {
         listening = source;

@@ -30,6 +30,10 @@ impl Host {
         self.post(&["answer", crate::strings::NEW_ANSWER.text()]);
     }
 
+    pub fn ask_for_attention(&self) {
+        self.post(&["waiting", crate::strings::approvals::ARRIVED.text()]);
+    }
+
     pub fn ask_to_close(&self) {
         self.post(&["close"]);
     }

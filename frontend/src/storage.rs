@@ -15,7 +15,10 @@ pub enum Stored<'a> {
     Person,
     PersonChanged,
     Outbox,
-    Attachments,
+    /// Of the conversation with this id.
+    Attachments(&'a str),
+    /// What the page last put in the composer.
+    Prefilled,
 }
 
 impl Stored<'_> {
@@ -46,12 +49,17 @@ impl Stored<'_> {
             Self::Person => "person",
             Self::PersonChanged => "person-changed",
             Self::Outbox => "outbox",
-            Self::Attachments => "attachments",
+            Self::Attachments(conversation) => &format!("attachments/{conversation}"),
+            Self::Prefilled => "prefilled",
         };
         // Chats on one page share the visitor and nothing else.
         let chat = Options::chat_name().filter(|_| !matches!(self, Self::Token));
         prefix() + name + &chat.map(|chat| format!("#{chat}")).unwrap_or_default()
     }
+}
+
+pub fn is_allowed() -> bool {
+    Stored::Token.area().is_some()
 }
 
 /// Removes all that the chat keeps for this tab.

@@ -54,7 +54,11 @@ impl Registry {
             Wanted::Latest | Wanted::Empty => {
                 let _choosing = self.choosing.lock().await;
                 match self.context.store.latest(owner, chat).await? {
-                    Some((id, empty)) if empty || matches!(wanted, Wanted::Latest) => id,
+                    Some((id, _)) if matches!(wanted, Wanted::Latest) => id,
+                    // An empty one that another tab has open is about to get that tab's question.
+                    Some((id, true)) if self.live.lock().await.get(&id).is_none_or(|it| Arc::strong_count(it) == 1) => {
+                        id
+                    }
                     _ => {
                         self.context.limits.room.claim(owner, Claim::Conversation).await?;
                         let record = ConversationRecord::new(owner.clone());

@@ -32,8 +32,7 @@ impl FileApi {
         reader: &Choice,
         goes_on: impl Fn(u64) -> bool,
     ) -> Result<FileInfo, Failure> {
-        let model = reader.model.as_deref().map(|model| format!("&model={}", js_sys::encode_uri_component(model)));
-        let reader = format!("agent={}{}", reader.agent, model.unwrap_or_default());
+        let reader = query(reader);
         let new = NewFile { name: file.name(), size: file.size() as u64 };
         let body = serde_json::to_string(&new).map_err(|_| None)?;
         let FileInfo { id, .. } = json(self.insist("POST", "", &body.into()).await?).await?;
@@ -54,6 +53,11 @@ impl FileApi {
             }
             offset = end;
         }
+    }
+
+    /// An upload that is whole takes no more, and is only described again.
+    pub async fn recheck(&self, id: &FileId, reader: &Choice) -> Result<FileInfo, Failure> {
+        json(self.call("PUT", &format!("/{}?{}", id.0, query(reader)), &JsValue::NULL).await?).await
     }
 
     pub async fn withdraw(&self, id: &FileId) {
@@ -103,6 +107,11 @@ impl FileApi {
         };
         Err(json::<Denial>(reply).await.map(|denial| denial.code).ok().or(by_proxy))
     }
+}
+
+fn query(reader: &Choice) -> String {
+    let model = reader.model.as_deref().map(|model| format!("&model={}", js_sys::encode_uri_component(model)));
+    format!("agent={}{}", reader.agent, model.unwrap_or_default())
 }
 
 async fn json<T: DeserializeOwned>(reply: Response) -> Result<T, Failure> {

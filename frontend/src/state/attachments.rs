@@ -41,14 +41,25 @@ pub struct Attachments {
     /// Whether the conversation holds a file, or may in turns that are not loaded.
     pub in_conversation: RwSignal<bool>,
     last_key: StoredValue<u32>,
+    conversation: StoredValue<String>,
 }
 
 impl Attachments {
-    pub fn restore() -> Self {
-        let stored = Stored::Attachments.get().and_then(|json| serde_json::from_str(&json).ok());
-        let attachments = Self::default();
-        attachments.put_back(stored.unwrap_or_default());
-        attachments
+    /// Shows those of another conversation. Uploads that are under way end.
+    pub(super) fn switch_to(self, conversation: &str) {
+        self.list.set(Vec::new());
+        self.carry_to(conversation, false);
+    }
+
+    /// Adds those of another conversation to the ones that are shown, which `moves` takes away from their own.
+    pub(super) fn carry_to(self, conversation: &str, moves: bool) {
+        if moves {
+            Stored::Attachments(&self.conversation.read_value()).set("");
+        }
+        self.conversation.set_value(conversation.into());
+        let stored = Stored::Attachments(conversation).get().and_then(|json| serde_json::from_str(&json).ok());
+        self.put_back(stored.unwrap_or_default());
+        self.change(|_| ());
     }
 
     pub(super) fn put_back(self, files: Vec<FileInfo>) {
@@ -96,7 +107,8 @@ impl Attachments {
 
     fn change<T>(self, change: impl FnOnce(&mut Vec<Attachment>) -> T) -> T {
         let result = change(&mut self.list.write());
-        Stored::Attachments.set(&serde_json::to_string(&self.arrived()).expect("files are plain data"));
+        Stored::Attachments(&self.conversation.read_value())
+            .set(&serde_json::to_string(&self.arrived()).expect("files are plain data"));
         result
     }
 
@@ -136,6 +148,19 @@ impl Chat {
                     self.file_api().withdraw(&info.id).await;
                 }
             });
+        }
+    }
+
+    /// Whether an image is seen depends on the model.
+    pub(super) fn recheck_images(self) {
+        for Attachment { key, upload, .. } in self.attachments.list.get_untracked() {
+            if let Upload::Done(FileInfo { id, image: Some(_), .. }) = upload {
+                spawn_local(async move {
+                    if let Ok(info) = self.file_api().recheck(&id, &self.choice.get_untracked()).await {
+                        self.attachments.set(key, Upload::Done(info));
+                    }
+                });
+            }
         }
     }
 

@@ -1,4 +1,4 @@
-//! What the person has typed and not sent. Each conversation has its own, which outlives a reload.
+//! What the person has typed or attached, and not sent. Each conversation has its own, which outlives a reload.
 
 use super::Chat;
 use crate::storage::Stored;
@@ -7,7 +7,11 @@ use leptos::prelude::*;
 
 /// `None` stands for a conversation that the server has yet to name.
 fn stored(conversation: Option<&ConversationId>) -> Stored<'_> {
-    Stored::Draft(conversation.map_or("", |id| &id.0))
+    Stored::Draft(name(conversation))
+}
+
+fn name(conversation: Option<&ConversationId>) -> &str {
+    conversation.map_or("", |id| &id.0)
 }
 
 impl Chat {
@@ -29,12 +33,15 @@ impl Chat {
         if *self.draft_for.read_value() != conversation {
             let carried = self.draft.get_untracked();
             self.set_draft(String::new());
-            self.switch_draft(conversation);
+            self.attachments.carry_to(name(conversation.as_ref()), true);
+            self.draft.set(stored(conversation.as_ref()).get().unwrap_or_default());
+            self.draft_for.set_value(conversation);
             self.prepend_to_draft(carried);
         }
     }
 
     pub(super) fn restore_draft(self) {
+        self.attachments.switch_to(name(self.draft_for.read_value().as_ref()));
         self.draft.set(stored(self.draft_for.read_value().as_ref()).get().unwrap_or_default());
     }
 

@@ -2,7 +2,7 @@
 
 use super::{Chat, Link};
 use crate::storage::{self, Stored};
-use chat_bridge_protocol::{ClientFrame, Denial, Event, Refusal};
+use chat_bridge_protocol::{ClientFrame, Denial, Refusal};
 use leptos::prelude::*;
 
 /// Stands in for the key of a visitor who has none.
@@ -63,6 +63,10 @@ impl Login {
         is_same
     }
 
+    pub fn is_open(self) -> bool {
+        *self.access.read() == Access::Open
+    }
+
     pub(super) fn is_leaving(self) -> bool {
         self.leaving.get_value()
     }
@@ -115,10 +119,7 @@ impl Chat {
             }
         };
         self.login.set_access(access);
-        if let Some(welcome) = self.welcome.write().take() {
-            self.history.apply(vec![Event::Reset], &welcome);
-        }
-        self.loaded.set(false);
-        self.cursor.write_value().position = None;
+        self.forget_transcript();
+        self.welcome.set(None);
     }
 }

@@ -98,7 +98,7 @@ impl Chat {
             place: navigation::Place::default(),
             list_changed: Trigger::new(),
             outbox: Outbox::restore(),
-            attachments: attachments::Attachments::restore(),
+            attachments: attachments::Attachments::default(),
             ratings: RwSignal::default(),
             draft: RwSignal::default(),
             draft_for: StoredValue::new(conversation.clone()),
@@ -145,6 +145,15 @@ impl Chat {
         if let Some((text, files, context)) = self.history.message(turn) {
             self.ask_with(text, files, context);
         }
+    }
+
+    /// Sends one of the questions that an empty chat offers, with the files that are attached.
+    pub fn ask_starter(self, text: String) {
+        if self.attachments.list.read_untracked().is_empty() {
+            return self.ask(text);
+        }
+        self.prepend_to_draft(text);
+        self.send_draft();
     }
 
     pub fn ask(self, text: String) {
@@ -217,7 +226,10 @@ impl Chat {
                 self.choice.set(choice);
                 self.opened(conversation, now);
             }
-            Report::Frame(ServerFrame::Chosen { choice }) => self.choice.set(choice),
+            Report::Frame(ServerFrame::Chosen { choice }) => {
+                self.choice.set(choice);
+                self.recheck_images();
+            }
             Report::Frame(ServerFrame::History) => self.list_changed.notify(),
             Report::Frame(ServerFrame::Update { position, events }) => self.update(position, events),
             Report::Frame(ServerFrame::Rated { ratings }) => self.ratings.update(|held| {
@@ -226,10 +238,14 @@ impl Chat {
             }),
             Report::Frame(ServerFrame::PageTools { problems }) => problems.iter().for_each(|it| self.page.complain(it)),
             Report::Frame(ServerFrame::PageCall { call }) => self.run_in_page(call),
-            Report::Frame(ServerFrame::Ack { id }) => drop(self.outbox.take(&id)),
+            Report::Frame(ServerFrame::Ack { id }) => {
+                self.outbox.take(&id);
+                self.catch_up_with_page();
+            }
             Report::Frame(ServerFrame::Error { code, id: Some(id), retry_after, .. }) => {
                 self.note_wait(code, retry_after);
                 self.take_back(&id, code);
+                self.catch_up_with_page();
             }
             Report::Frame(ServerFrame::Error { code, id: None, retry_after, .. }) => {
                 self.note_wait(code, retry_after);
@@ -271,6 +287,14 @@ impl Chat {
         for message in self.outbox.messages() {
             self.deliver(message);
         }
+    }
+
+    fn forget_transcript(self) {
+        if let Some(welcome) = &*self.welcome.read_untracked() {
+            self.history.apply(vec![Event::Reset], welcome);
+        }
+        self.loaded.set(false);
+        self.cursor.write_value().position = None;
     }
 
     fn update(self, position: Position, events: Vec<Event>) {

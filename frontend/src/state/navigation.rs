@@ -99,6 +99,8 @@ impl Chat {
 
     fn switch_to(self, id: Option<ConversationId>) {
         self.aim_at(id);
+        // What is typed from now on goes to the other conversation, so this one must not stay on screen.
+        self.forget_transcript();
         self.refusal.set(None);
         self.place.missing.set(false);
         if self.link.get_untracked() != Link::Lost {

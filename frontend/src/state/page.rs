@@ -1,7 +1,7 @@
 //! What the host page has passed in: its context and its tools. The complaints are for its owner's console.
 
 use super::{Chat, Link, outbox::random_id};
-use crate::host::Host;
+use crate::{host::Host, storage::Stored};
 use chat_bridge_protocol::{CONTEXT_BYTES, ClientFrame, PAGE_TOOL_BYTES, PageCall, PageContext, PageResult, PageTool};
 use leptos::prelude::*;
 
@@ -20,8 +20,8 @@ struct Held {
     tools: Vec<PageTool>,
     /// Results that came while the connection was down.
     unsent: Vec<PageResult>,
-    /// What the page last put in the composer.
-    prefilled: String,
+    /// Calls of `newChat` that wait for the messages before them, each with the messages that follow it.
+    later: Vec<Vec<String>>,
 }
 
 impl Page {
@@ -61,9 +61,30 @@ impl Page {
 }
 
 impl Chat {
+    pub fn page_starts_chat(self) {
+        self.page.held.write_value().later.push(Vec::new());
+        self.catch_up_with_page();
+    }
+
+    pub fn page_sends(self, text: String) {
+        if let Some(messages) = self.page.held.write_value().later.last_mut() {
+            return messages.push(text);
+        }
+        self.ask(text);
+    }
+
+    pub(super) fn catch_up_with_page(self) {
+        while !self.page.held.read_value().later.is_empty() && untrack(|| self.outbox.is_empty()) {
+            let messages = self.page.held.write_value().later.remove(0);
+            self.new_chat();
+            messages.into_iter().for_each(|text| self.ask(text));
+        }
+    }
+
     /// Replaces what the page put there before, and never what the person wrote.
     pub fn prefill(self, text: String) {
-        let earlier = std::mem::replace(&mut self.page.held.write_value().prefilled, text.clone());
+        let earlier = Stored::Prefilled.get().unwrap_or_default();
+        Stored::Prefilled.set(&text);
         let draft = self.draft.get_untracked();
         let own = draft.strip_suffix(&earlier).unwrap_or(&draft).trim_end();
         self.set_draft(if own.is_empty() { text } else { format!("{own}\n\n{text}") });

@@ -61,6 +61,7 @@ pub fn caveat(caveat: Caveat) -> &'static str {
         Caveat::NoText => t("No text was found in it. If it is a scan, attach its pages as images."),
         Caveat::PagesWithoutText => t("Some pages have no readable text, so the assistant will miss them."),
         Caveat::GuessedEncoding => t("Not saved as UTF-8, so accented letters may be misread."),
+        Caveat::HiddenSheets => t("It has hidden sheets, which the assistant will read too."),
         Caveat::Password => t("It has a password, so the assistant cannot read it. Attach a copy without one."),
         Caveat::Damaged => t("It could not be read, and may be damaged."),
         Caveat::TooComplex => t("Too large or complex to read. Attach a smaller part of it."),

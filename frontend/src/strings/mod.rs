@@ -45,6 +45,7 @@ pub const WORKING: Words = Words("Working…");
 pub const CONNECTING: Words = Words("Connecting…");
 pub const RECONNECTING: Words = Words("No connection. Reconnecting…");
 
+pub const NOT_KEPT: Words = Words("Your browser blocks storage here, so this chat is lost when the page reloads.");
 pub const GUIDE_HEADING: Words = Words("No model is connected yet");
 pub const GUIDE_TEXT: Words = Words("Until one is, a built-in guide answers by searching the Chat Bridge manual.");
 /// In English, like the manual that the guide searches.

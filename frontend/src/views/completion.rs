@@ -6,6 +6,7 @@ use crate::{
     strings::{Words, choices as words},
 };
 use leptos::{ev::KeyboardEvent, prelude::*};
+use wasm_bindgen::JsCast;
 
 const LIST_ID: &str = "commands";
 
@@ -88,7 +89,9 @@ impl Completion {
         if let Some(option) = document().get_element_by_id(&option_id(at))
             && let Some(list) = option.parent_element()
         {
-            list.set_scroll_top(option.client_height() * (at as i32 - 1));
+            list.set_scroll_top(
+                option.unchecked_into::<web_sys::HtmlElement>().offset_top() - list.client_height() / 3,
+            );
         }
     }
 

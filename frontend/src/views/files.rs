@@ -99,7 +99,9 @@ pub fn list(chat: Chat) -> (AnyView, AnyView) {
         dialog.get().iter().for_each(|dialog| drop(dialog.show_modal()));
         spawn_local(async move { listed.set(Some(chat.list_files().await)) });
     };
-    let close = move |_| dialog.get().iter().for_each(|dialog| dialog.close());
+    let close = move || dialog.get_untracked().iter().for_each(|dialog| dialog.close());
+    // It would stay over the offer to sign in.
+    Effect::watch(move || chat.login.access.track(), move |_, _, _| close(), false);
     let group = move |heading: &'static str, files: Vec<FileInfo>| {
         (!files.is_empty()).then(|| view! { <h3>{heading}</h3> {cards(chat, files, "listed")} })
     };
@@ -126,7 +128,7 @@ pub fn list(chat: Chat) -> (AnyView, AnyView) {
     let list = view! {
         <dialog class="file-list" aria-label=words::FILES.text() node_ref=dialog on:keydown=on_key>
             <h2>{words::FILES.text()}</h2>
-            <button type="button" aria-label=strings::CLOSE.text() title=strings::CLOSE.text() on:click=close>{icon(icons::CROSS)}</button>
+            <button type="button" aria-label=strings::CLOSE.text() title=strings::CLOSE.text() on:click=move |_| close()>{icon(icons::CROSS)}</button>
             {content}
         </dialog>
     };

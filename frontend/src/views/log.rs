@@ -6,7 +6,7 @@ use super::{
     scroll::Scroll,
     turn,
 };
-use crate::{state::Chat, strings};
+use crate::{state::Chat, storage, strings};
 use leptos::{html::Div, prelude::*};
 
 pub fn log(chat: Chat, greeting: Option<String>) -> impl IntoView {
@@ -56,11 +56,12 @@ fn welcome(chat: Chat, greeting: Option<String>) -> impl IntoView {
     if is_guide && questions.is_empty() {
         questions = strings::GUIDE_QUESTIONS.map(String::from).into();
     }
+    let is_kept = storage::is_allowed() || chat.welcome.read().as_ref().is_some_and(|it| it.person.is_some());
     let focus: Focus = expect_context();
     let starter = move |question: String| {
         let asked = question.clone();
         let ask = move |_| {
-            chat.ask(asked.clone());
+            chat.ask_starter(asked.clone());
             focus.composer();
         };
         view! { <button type="button" dir="auto" on:click=ask>{question} {icon(icons::CHEVRON)}</button> }
@@ -71,6 +72,7 @@ fn welcome(chat: Chat, greeting: Option<String>) -> impl IntoView {
             <h2>{if is_guide { strings::GUIDE_HEADING.text() } else { strings::GREETING.text() }}</h2>
             {greeting.or(text).map(|text| view! { <p dir="auto">{text}</p> })}
             {is_guide.then(|| view! { <p>{strings::GUIDE_TEXT.text()}</p> })}
+            <p hidden=is_kept>{strings::NOT_KEPT.text()}</p>
             <div class="starters" hidden=questions.is_empty()>{questions.iter().cloned().map(starter).collect_view()}</div>
         </div>
     }

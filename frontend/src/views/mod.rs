@@ -62,7 +62,7 @@ pub fn app(options: Options) -> impl IntoView {
     page::obey(chat, host, focus);
 
     Effect::watch(move || chat.answered.track(), move |_, _, _| host.read_value().report_answer(), false);
-    Effect::watch(move || chat.approvals.arrived.track(), move |_, _, _| host.read_value().report_answer(), false);
+    Effect::watch(move || chat.approvals.arrived.track(), move |_, _, _| host.read_value().ask_for_attention(), false);
     focus.0.on_load(move |_| {
         host.read_value().report_ready();
         if surface == Surface::FullPage {

@@ -17,15 +17,12 @@ pub fn obey(chat: Chat, host: StoredValue<Host>, focus: Focus) {
     host.read_value().listen(move |[kind, first, second, third]| match kind.as_str() {
         "focus" => focus.composer(),
         "theme" => theme::apply(&Options::changed_to(&first)),
-        "prefill" => {
-            chat.prefill(first);
-            focus.composer();
-        }
+        "prefill" => chat.prefill(first),
         "context" if first.is_empty() && second.is_empty() => chat.page.set_context(first, second),
         _ if !is_trusted => chat.page.complain(UNTRUSTED),
         "send" if first.trim().is_empty() => chat.page.complain("send needs a text."),
-        "send" => chat.ask(first),
-        "newChat" => chat.new_chat(),
+        "send" => chat.page_sends(first),
+        "newChat" => chat.page_starts_chat(),
         "context" => chat.page.set_context(first, second),
         "tools" => chat.set_page_tools(&first),
         "result" => chat.answer_page_call(PageResult { id: first, text: second, failed: !third.is_empty() }),

@@ -37,6 +37,8 @@ pub enum Caveat {
     PagesWithoutText,
     /// The text is not Unicode, so its letters may be misread.
     GuessedEncoding,
+    /// The agent also gets sheets that the workbook hides.
+    HiddenSheets,
     Password,
     Damaged,
     /// Reading it took too much time or memory.

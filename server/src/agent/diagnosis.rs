@@ -102,7 +102,7 @@ impl Agent {
     async fn try_sandbox(self: &Arc<Self>) -> Check {
         let described = self.about().sandbox;
         let Some(sandbox) = self.sandbox.clone() else {
-            return if self.reaches_machine() {
+            return if self.shell() != super::Shell::Denied {
                 Check::warning("sandbox", described)
             } else {
                 Check::ok("sandbox", described)

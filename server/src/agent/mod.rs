@@ -87,6 +87,15 @@ impl Home {
     }
 }
 
+/// Whether an agent may run commands or leave its workspace.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Shell {
+    Denied,
+    /// Its policy is its own.
+    Unknown,
+    Allowed,
+}
+
 /// What the admin reads about the agent at start-up.
 #[derive(Clone, Default)]
 pub struct About {
@@ -219,9 +228,12 @@ impl Agent {
         self.about.lock().unwrap().clone()
     }
 
-    /// Whether it may have a shell or leave its workspace.
-    pub fn reaches_machine(&self) -> bool {
-        self.reach == Reach::Machine
+    pub fn shell(&self) -> Shell {
+        match (self.reach, &self.choice.kind) {
+            (Reach::Machine, Kind::OpenCode(_)) => Shell::Allowed,
+            (Reach::Machine, _) => Shell::Unknown,
+            _ => Shell::Denied,
+        }
     }
 
     pub fn is_guide(&self) -> bool {

@@ -84,21 +84,21 @@ async fn examine(config_file: Option<&Path>, prompt: bool, report: &mut Report) 
     };
     checks.push(data(&config.data_dir).await);
 
-    let mut reaches_machine = false;
+    let mut shell = crate::agent::Shell::Denied;
     // Each by itself, so that one that cannot start hides nothing about the others.
     for settings in &config.agents {
         let mut alone = config.clone();
         alone.agents = vec![settings.clone()];
         match Agents::start(&alone, &workspaces).await {
             Ok((agents, _)) => {
-                reaches_machine |= agents.first().reaches_machine();
+                shell = shell.max(agents.first().shell());
                 diagnoses.extend(agents.diagnose(prompt).await);
                 agents.stop().await;
             }
             Err(error) => diagnoses.push(agent::diagnose_start(settings, &error)),
         }
     }
-    match web::check_address(&config, reaches_machine).await {
+    match web::check_address(&config, shell).await {
         Ok(note) => checks.extend(note.map(|note| Check::warning("config", note))),
         Err(error) => checks.push(Check::bad_config(error)),
     }

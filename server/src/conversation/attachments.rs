@@ -164,6 +164,7 @@ fn explain(caveat: Caveat) -> &'static str {
         Caveat::NoText => "It holds no text, and may be a scan.",
         Caveat::PagesWithoutText => "No text could be read on some of its pages.",
         Caveat::GuessedEncoding => "It is not Unicode, and its encoding was guessed.",
+        Caveat::HiddenSheets => "Some of its sheets are hidden, so the user may not know them.",
         Caveat::Password => "It has a password, so its content is not given here.",
         Caveat::Damaged | Caveat::TooComplex => "It could not be read, so its content is not given here.",
         Caveat::Empty => "It is empty.",

@@ -155,7 +155,9 @@ impl Errand {
             Some(pick @ (Pick::Reload | Pick::Detach)) => match (&self.attached, pick) {
                 (None, _) => ("No session is attached. `/s` lists them.".into(), Effect::Nothing),
                 (Some(_), Pick::Detach) => ("Detached. The session is still saved.".into(), Effect::Detach),
-                (Some(session), _) => (show("Reloaded.", &self.agent.last_said(&self.home, session).await?), Effect::Nothing),
+                (Some(session), _) => {
+                    (show("Reloaded.", &self.agent.last_said(&self.home, session).await?), Effect::Nothing)
+                }
             },
         };
         Ok(Picked { listing, reply, effect })
@@ -168,13 +170,19 @@ impl Errand {
     async fn open(self, entry: Entry, only_to_read: bool) -> Result<(String, Effect), Fault> {
         let theirs = entry.chat.as_ref().filter(|_| !self.owns(&entry));
         if theirs.is_some() && !only_to_read {
-            return Ok(("That session is someone else's, so it can only be mirrored, with `/m`.".into(), Effect::Nothing));
+            return Ok((
+                "That session is someone else's, so it can only be mirrored, with `/m`.".into(),
+                Effect::Nothing,
+            ));
         } else if let Some(chat) = theirs {
             tracing::info!(admin = ?self.home.owner.0, conversation = chat.id.0, "an admin mirrors a conversation");
         }
         let (said, title) = (self.said(&entry).await?, escape(&entry.title));
         Ok(match only_to_read {
-            true => (show(&format!("Mirroring **{title}**. {MIRRORING}"), &said), Effect::Mirror(Box::new(Mirror { errand: self, entry, said }))),
+            true => (
+                show(&format!("Mirroring **{title}**. {MIRRORING}"), &said),
+                Effect::Mirror(Box::new(Mirror { errand: self, entry, said })),
+            ),
             false => (show(&format!("Attached **{title}**. {ATTACHED}"), &said), Effect::Attach(Box::new(entry))),
         })
     }
@@ -265,7 +273,8 @@ impl Actor {
             Effect::Attach(entry) => {
                 self.detach();
                 if self.record.session.as_ref() != Some(&entry.session) {
-                    let (instead_of, told) = (self.record.session.take(), std::mem::replace(&mut self.record.told, turn));
+                    let (instead_of, told) =
+                        (self.record.session.take(), std::mem::replace(&mut self.record.told, turn));
                     let borrowed = Borrowed { workspace: entry.chat.map(|chat| chat.workspace), instead_of, told };
                     self.record.session = Some(SessionRef { borrowed: Some(Box::new(borrowed)), ..entry.session });
                 }
@@ -278,7 +287,9 @@ impl Actor {
     /// The conversation's own session comes back, and hears at its next turn what it has missed. Tells whether
     /// another was attached.
     pub fn detach(&mut self) -> bool {
-        let Some(borrowed) = self.record.session.as_mut().and_then(|session| session.borrowed.take()) else { return false };
+        let Some(borrowed) = self.record.session.as_mut().and_then(|session| session.borrowed.take()) else {
+            return false;
+        };
         (self.record.session, self.record.told) = (borrowed.instead_of, borrowed.told);
         true
     }
@@ -287,15 +298,19 @@ impl Actor {
     pub fn note_sender(&mut self, admin: bool) {
         (self.picker.admin, self.picker.mirror) = (admin, None);
         let borrowed = self.record.session.as_ref().and_then(|session| session.borrowed.as_ref());
-        if borrowed.is_some_and(|borrowed| borrowed.workspace.is_none() && !admin) || !self.context.config.session_picker.is_on() {
+        if borrowed.is_some_and(|borrowed| borrowed.workspace.is_none() && !admin)
+            || !self.context.config.session_picker.is_on()
+        {
             self.detach();
         }
     }
 
     pub fn post_mirrored(&mut self, turn: TurnId, changed: Changed) {
         let has_room = self.log.borrow().turn(turn).is_some_and(|turn| turn.parts.len() < POSTS);
-        let mirror = changed.inspect_err(|fault| tracing::warn!("a mirror has stopped: {fault}")).ok().filter(|_| has_room);
-        let post = mirror.as_ref().map_or("The mirror has stopped.".into(), |it| show("The session has changed.", &it.said));
+        let mirror =
+            changed.inspect_err(|fault| tracing::warn!("a mirror has stopped: {fault}")).ok().filter(|_| has_room);
+        let post =
+            mirror.as_ref().map_or("The mirror has stopped.".into(), |it| show("The session has changed.", &it.said));
         self.picker.mirror = mirror.map(|mirror| (turn, mirror.next().boxed()));
         self.log.send_modify(|log| _ = log.add_part(turn, PartRecord::Text(post)));
     }

@@ -113,7 +113,8 @@ impl Actor {
             }
             stray = self.answer.tool(log, patch);
         });
-        if let Some(entry) = stray.and_then(|(part, call)| AuditEntry::of(&self.record, self.answer.turn, part, &call)) {
+        if let Some(entry) = stray.and_then(|(part, call)| AuditEntry::of(&self.record, self.answer.turn, part, &call))
+        {
             let store = self.context.store.clone();
             let write = async move { store.write(vec![Write::Audit(Box::new(entry))]).await };
             tokio::spawn(write.inspect_err(|error| tracing::error!("STORAGE_FAILED: {error:#}")));

@@ -40,6 +40,7 @@ const SYNONYMS: &[(&str, &str)] = &[
     ("authentication password sso", "login"),
     ("install build setup", "cargo rustup"),
     ("cors", "origin"),
+    ("upload", "attach"),
     ("forget memory context", "remember"),
     ("save history", "stored"),
 ];

@@ -96,6 +96,7 @@ fn everyday_questions_find_their_section() {
         ("what does MODEL_NOT_SET mean", "MODEL_NOT_SET"),
         ("how to hide tool calls", "toolMessages.mode"),
         ("What does /clear do?", "/clear"),
+        ("Can I upload an Excel file?", "Excel"),
         ("allowedOrigins", "web.allowedOrigins"),
     ] {
         let (best, _) = answer::choose(&index.search(question));

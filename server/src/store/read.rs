@@ -66,7 +66,8 @@ impl Store {
 
     /// Whether another conversation of its owner's has its session attached.
     pub async fn is_lent(&self, record: &ConversationRecord) -> Result<bool> {
-        let found = query("SELECT 1 FROM conversations WHERE owner = $1 AND session -> 'borrowed' ->> 'workspace' = $2");
+        let found =
+            query("SELECT 1 FROM conversations WHERE owner = $1 AND session -> 'borrowed' ->> 'workspace' = $2");
         Ok(found.bind(&record.owner.0).bind(&record.workspace).fetch_optional(&self.pool).await?.is_some())
     }
 

@@ -204,7 +204,8 @@ async fn execute(db: &mut SqliteConnection, write: &Write) -> Result<()> {
     statement.execute(&mut *db).await?;
     if let Write::Turn(conversation, turn) = write {
         if !turn.local {
-            history::name_after(db, conversation, &turn.text).await?;
+            let file = turn.files.first().filter(|_| turn.text.trim().is_empty());
+            history::name_after(db, conversation, file.map_or(&turn.text, |file| &file.info.name)).await?;
             usage::count_message(db, conversation, turn.created_at).await?;
         }
         for (part, content) in (0..).map(PartId).zip(turn.parts.iter().cloned()) {

@@ -1,7 +1,10 @@
 //! Where the server listens, and who can reach it there.
 
 use super::guard::is_loopback;
-use crate::{agent::Agents, config::Config};
+use crate::{
+    agent::{Agents, Shell},
+    config::Config,
+};
 use anyhow::{Context, Result, bail, ensure};
 use rustix::process::geteuid;
 use std::{
@@ -38,27 +41,27 @@ impl Listener {
     /// Refuses to offer a shell to strangers by accident. Gives a note for the admin about a weak proof.
     pub fn check_exposure(&self, config: &Config, agents: &Agents) -> Result<Option<String>> {
         let address = if let Self::Port(_, address) = self { Some(*address) } else { None };
-        check_exposure(config, address, agents.iter().any(|agent| agent.reaches_machine()))
+        check_exposure(config, address, agents.iter().map(|agent| agent.shell()).fold(Shell::Denied, Ord::max))
     }
 }
 
 /// Checks what can be known without listening, which would get in a running server's way.
-pub async fn check_address(config: &Config, reaches_machine: bool) -> Result<Option<String>> {
+pub async fn check_address(config: &Config, shell: Shell) -> Result<Option<String>> {
     if config.web.socket.is_some() {
         config.identity.proxy_user.as_deref().map(proxy_uid).transpose()?;
-        return check_exposure(config, None, reaches_machine);
+        return check_exposure(config, None, shell);
     }
     let host = config.web.host.as_str();
     let any_port = TcpListener::bind((host, 0)).await.with_context(|| format!("cannot listen on {host} (web.host)"))?;
-    check_exposure(config, Some(SocketAddr::new(any_port.local_addr()?.ip(), config.web.port)), reaches_machine)
+    check_exposure(config, Some(SocketAddr::new(any_port.local_addr()?.ip(), config.web.port)), shell)
 }
 
 /// No `address` means a Unix socket.
-fn check_exposure(config: &Config, address: Option<SocketAddr>, reaches_machine: bool) -> Result<Option<String>> {
+fn check_exposure(config: &Config, address: Option<SocketAddr>, shell: Shell) -> Result<Option<String>> {
     const RISK: &str = "the agent may run commands or leave its workspace, and visitors are anonymous";
     const REMEDY: &str =
         r#"Put a login proxy in front and set identity.proxy, or accept this with "identity": {"proxy": "none"}"#;
-    if !reaches_machine {
+    if shell == Shell::Denied {
         return Ok(None);
     }
     if config.identity.proxy.is_some() {
@@ -71,8 +74,12 @@ fn check_exposure(config: &Config, address: Option<SocketAddr>, reaches_machine:
         Some(address) if !address.ip().is_loopback() => {
             bail!("{RISK}, while other machines can reach {address} (web.host). {REMEDY}")
         }
-        Some(_) => match config.web.public_url.as_ref().filter(|url| !is_loopback(url)) {
-            Some(url) => bail!("{RISK}, while a proxy lets others in at {url} (web.publicUrl). {REMEDY}"),
+        Some(address) => match config.web.public_url.as_ref().filter(|url| !is_loopback(url)) {
+            // With our own port, it may be just another name for this machine.
+            Some(url) if shell == Shell::Allowed && url.port() != Some(address.port()) => {
+                bail!("{RISK}, while a proxy lets others in at {url} (web.publicUrl). {REMEDY}")
+            }
+            Some(url) => Ok(Some(format!("Take care if others can reach {url} (web.publicUrl): {RISK}. {REMEDY}."))),
             None => Ok(None),
         },
     }

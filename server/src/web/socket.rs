@@ -273,6 +273,9 @@ impl Client {
         format: Format,
         message: Option<String>,
     ) -> Result<(), Closed> {
+        if matches!(wanted, Wanted::Empty) {
+            self.feed = None;
+        }
         let conversation = match self.app.registry.open(&self.visit.person.owner, &self.chat, wanted).await {
             Ok(conversation) => conversation,
             Err(refused) => return self.refuse(refused, message).await,

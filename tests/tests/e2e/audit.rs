@@ -58,7 +58,8 @@ async fn a_long_record_is_exported_whole_and_in_order() {
 #[tokio::test]
 async fn a_call_that_is_reported_after_stop_is_on_record() {
     let bridge = TestBridge::scripted().await;
-    let late = script().say("Working").await_cancel().tool("t", "bash", "execute").tool_runs("t", json!({"command": "date"}));
+    let late =
+        script().say("Working").await_cancel().tool("t", "bash", "execute").tool_runs("t", json!({"command": "date"}));
     bridge.agent.on("Go", late.tool_output("t", "completed", "Monday").end("cancelled"));
     let mut visitor = bridge.visitor().await;
     let turn = visitor.sends("Go").await;

@@ -56,7 +56,7 @@ impl Sidebar {
     }
 
     pub fn covers_chat(self) -> bool {
-        self.list.shown.get() && !self.docked.get()
+        self.list.shown.get() && !self.docked.get() && self.chat.login.is_open()
     }
 
     /// For the chat's header.

@@ -30,6 +30,9 @@ pub fn read(bytes: &[u8], otherwise: Caveat) -> Result<Reading, Caveat> {
             continue;
         };
         let hidden = if sheet.visible == SheetVisible::Visible { "" } else { ", hidden" };
+        if !hidden.is_empty() {
+            reading.caveats = vec![Caveat::HiddenSheets];
+        }
         let (count, rows) = (sheets.len(), format!("rows {} to {}", first.0 + 1, last.0 + 1));
         reading.text += &format!("[Sheet {number} of {count}: {}{hidden}, {rows}]\n", sheet.name);
         for row in first.0..=last.0 {

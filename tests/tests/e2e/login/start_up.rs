@@ -52,7 +52,7 @@ async fn lists_that_would_not_hold_do_not_start() {
 #[tokio::test]
 async fn a_shell_is_open_to_anonymous_visitors_beyond_loopback_only_by_choice() {
     let undecided = |web: Value| Setup::scripted().config(json!({"web": web, "identity": null}));
-    for (key, value) in [("host", "0.0.0.0"), ("socket", "web.sock"), ("publicUrl", "https://chat.example.com")] {
+    for (key, value) in [("host", "0.0.0.0"), ("socket", "web.sock")] {
         let mut bridge = TestBridge::new(undecided(json!({key: value}))).await;
         assert_has(&bridge.refuses_to_start().await, r#""identity": {"proxy": "none"}"#);
         bridge.leaves_no_process().await;
