@@ -4,6 +4,7 @@ mod clipboard;
 mod connection;
 mod download;
 mod host;
+mod json;
 mod options;
 mod state;
 mod storage;

@@ -34,6 +34,6 @@ pub async fn call(token: Option<String>, method: &str, path: &str, json: Option<
     };
     match exchange.await.ok_or(Refusal::Unknown)? {
         (true, body) => Ok(body),
-        (false, body) => Err(serde_json::from_str(&body).map_or(Refusal::Unknown, |denial: Denial| denial.code)),
+        (false, body) => Err(crate::json::read(&body).map_or(Refusal::Unknown, |denial: Denial| denial.code)),
     }
 }

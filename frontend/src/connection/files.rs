@@ -116,7 +116,7 @@ fn query(reader: &Choice) -> String {
 
 async fn json<T: DeserializeOwned>(reply: Response) -> Result<T, Failure> {
     let text = JsFuture::from(reply.text().map_err(|_| None)?).await.map_err(|_| None)?;
-    serde_json::from_str(&text.as_string().unwrap_or_default()).map_err(|_| Some(Refusal::Unknown))
+    crate::json::read(&text.as_string().unwrap_or_default()).ok_or(Some(Refusal::Unknown))
 }
 
 async fn sleep(milliseconds: i32) {

@@ -26,12 +26,12 @@ pub async fn greet(held: Option<String>) -> Result<Welcome, Option<Denial>> {
 
 async fn post(token: Option<&str>) -> Result<Welcome, Option<Denial>> {
     let (response, body) = fetch(token).await.ok_or(None)?;
-    if let Ok(welcome) = serde_json::from_str(&body) {
+    if let Some(welcome) = crate::json::read(&body) {
         return Ok(welcome);
     }
     // A refusal names the setting to change.
     web_sys::console::error_1(&format!("Chat Bridge: the server answered {}: {body}", response.status()).into());
-    let ours = serde_json::from_str::<Denial>(&body).ok().filter(|denial| denial.code != Refusal::Unknown);
+    let ours = crate::json::read::<Denial>(&body).filter(|denial| denial.code != Refusal::Unknown);
     // A login proxy refuses in its own words, redirects, or answers with its login page.
     let wants_login = matches!(response.status(), 200 | 401 | 403) || response.type_() == ResponseType::Opaqueredirect;
     let signed_out = Denial { code: Refusal::SignedOut, message: String::new(), contact: None, retry_after: None };

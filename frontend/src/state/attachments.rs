@@ -57,7 +57,7 @@ impl Attachments {
             Stored::Attachments(&self.conversation.read_value()).set("");
         }
         self.conversation.set_value(conversation.into());
-        let stored = Stored::Attachments(conversation).get().and_then(|json| serde_json::from_str(&json).ok());
+        let stored = Stored::Attachments(conversation).get().and_then(|json| crate::json::read(&json));
         self.put_back(stored.unwrap_or_default());
         self.change(|_| ());
     }

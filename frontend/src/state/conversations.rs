@@ -98,8 +98,7 @@ impl Conversations {
         spawn_local(async move {
             loop {
                 let path = next.as_ref().map_or_else(|| first.clone(), |after| format!("{first}&after={after}"));
-                let page =
-                    self.call("GET", &path, None).await.and_then(|body| serde_json::from_str::<Listing>(&body).ok());
+                let page = self.call("GET", &path, None).await.and_then(|body| crate::json::read::<Listing>(&body));
                 if self.round.get_value() != round {
                     return;
                 }

@@ -19,7 +19,7 @@ pub struct Outbox(RwSignal<Vec<Outgoing>>);
 
 impl Outbox {
     pub fn restore() -> Self {
-        let stored = Stored::Outbox.get().and_then(|json| serde_json::from_str(&json).ok());
+        let stored = Stored::Outbox.get().and_then(|json| crate::json::read(&json));
         Self(RwSignal::new(stored.unwrap_or_default()))
     }
 

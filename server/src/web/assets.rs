@@ -1,4 +1,4 @@
-//! The files that `build.rs` made, served from memory in the encoding that the browser prefers.
+//! The files that the build script made, served from memory in the encoding that the browser prefers.
 
 use axum::{
     body::Body,

@@ -57,6 +57,10 @@ async fn a_shell_is_open_to_anonymous_visitors_beyond_loopback_only_by_choice() 
         assert_has(&bridge.refuses_to_start().await, r#""identity": {"proxy": "none"}"#);
         bridge.leaves_no_process().await;
     }
+    let public = json!({"publicUrl": "https://chat.example.com"});
+    let with_shell = Setup::opencode(json!({"permission": {"bash": "allow"}})).config(json!({"web": public}));
+    assert_has(&with_shell.refuses_to_start().await, "a proxy lets others in");
+    undecided(public).start().await.prints("Take care if others can reach https://chat.example.com").await;
     let on_socket = json!({"web": {"socket": "web.sock"}});
     for setup in [Setup::scripted().config(json!({"identity": {"proxy": "none"}})), Setup::bare()] {
         let mut bridge = TestBridge::new(setup.config(on_socket.clone())).await;

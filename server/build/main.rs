@@ -1,5 +1,7 @@
 //! Builds what the browser downloads into `$OUT_DIR/site`, from where `web::assets` embeds it.
 
+mod order;
+
 use anyhow::{Context, Result, ensure};
 use std::{
     collections::BTreeMap,
@@ -14,6 +16,9 @@ const TARGET: &str = "wasm32-unknown-unknown";
 const FRONTEND: &str = "chat-bridge-frontend";
 const INPUTS: [&str; 7] =
     ["frontend", "server/protocol", "widget", "public/assets", "public/languages", "Cargo.toml", "Cargo.lock"];
+/// They go out as one file, in this order.
+const CHAT_STYLES: [&str; 11] =
+    ["base", "chat", "activity", "history", "files", "page", "choices", "answer", "diff", "approvals", "login"];
 /// These describe the outer build, which is for another target and may be a Clippy run.
 const OUTER_SETTINGS: [&str; 4] = ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CLIPPY_ARGS"];
 
@@ -30,6 +35,7 @@ fn main() -> Result<()> {
     let mut assets = bind(&compile(&root, &out)?, &out.join("bound"))?;
     assets.extend(read_folder(&root.join("public/assets"))?);
     assets.extend(read_folder(&root.join("public/languages"))?);
+    assets.insert("all.css".into(), CHAT_STYLES.map(|name| assets[&format!("{name}.css")].clone()).concat());
     // One folder named for all contents lets the files name each other without rewriting.
     let mut hasher = DefaultHasher::new();
     assets.hash(&mut hasher);
@@ -42,9 +48,7 @@ fn main() -> Result<()> {
     for (name, content) in &assets {
         publish(&site.join(&folder).join(name), content)?;
     }
-    let loader = fs::read_to_string(root.join("widget/widget.js"))?;
-    let loader = minifier::js::minify(&loader).map_err(anyhow::Error::msg).context("cannot minify widget.js")?;
-    publish(&site.join("widget.js"), loader.to_string().as_bytes())
+    publish(&site.join("widget.js"), &minify(&fs::read_to_string(root.join("widget/widget.js"))?)?)
 }
 
 /// Compiles the frontend and gives the path of its WebAssembly module.
@@ -64,6 +68,8 @@ fn compile(root: &Path, out: &Path) -> Result<PathBuf> {
     for name in OUTER_SETTINGS {
         cargo.env_remove(name);
     }
+    // Leptos then makes no copy of its code for each view.
+    cargo.env("RUSTFLAGS", "--cfg erase_components");
     ensure!(cargo.status().context("cannot run cargo")?.success(), "the frontend did not compile");
     Ok(target_dir.join(TARGET).join("wasm").join(FRONTEND).with_extension("wasm"))
 }
@@ -77,10 +83,15 @@ fn bind(module: &Path, folder: &Path) -> Result<Files> {
         .web(true)?
         .typescript(false)
         .omit_default_module_path(false)
-        .remove_name_section(true)
         .remove_producers_section(true)
         .generate(folder)?;
-    read_folder(folder)
+    let script = fs::read_to_string(folder.join("chat.js"))?;
+    let module = order::by_name(&fs::read(folder.join("chat_bg.wasm"))?)?;
+    Ok(Files::from([("chat.js".into(), minify(&script)?), ("chat_bg.wasm".into(), module)]))
+}
+
+fn minify(script: &str) -> Result<Vec<u8>> {
+    Ok(minifier::js::minify(script).map_err(anyhow::Error::msg).context("cannot minify")?.to_string().into())
 }
 
 fn read_folder(folder: &Path) -> Result<Files> {
