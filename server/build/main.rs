@@ -1,13 +1,12 @@
 //! Builds what the browser downloads into `$OUT_DIR/site`, from where `web::assets` embeds it.
 
-mod order;
+mod shrink;
 
 use anyhow::{Context, Result, ensure};
 use std::{
     collections::BTreeMap,
     env, fs,
     hash::{DefaultHasher, Hash, Hasher},
-    io::Write,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -35,7 +34,10 @@ fn main() -> Result<()> {
     let mut assets = bind(&compile(&root, &out)?, &out.join("bound"))?;
     assets.extend(read_folder(&root.join("public/assets"))?);
     assets.extend(read_folder(&root.join("public/languages"))?);
-    assets.insert("all.css".into(), CHAT_STYLES.map(|name| assets[&format!("{name}.css")].clone()).concat());
+    assets.insert(
+        "all.css".into(),
+        without_comments(&CHAT_STYLES.map(|name| assets[&format!("{name}.css")].clone()).concat())?,
+    );
     // One folder named for all contents lets the files name each other without rewriting.
     let mut hasher = DefaultHasher::new();
     assets.hash(&mut hasher);
@@ -86,12 +88,18 @@ fn bind(module: &Path, folder: &Path) -> Result<Files> {
         .remove_producers_section(true)
         .generate(folder)?;
     let script = fs::read_to_string(folder.join("chat.js"))?;
-    let module = order::by_name(&fs::read(folder.join("chat_bg.wasm"))?)?;
+    let (module, script) = shrink::shrink(&fs::read(folder.join("chat_bg.wasm"))?, script)?;
     Ok(Files::from([("chat.js".into(), minify(&script)?), ("chat_bg.wasm".into(), module)]))
 }
 
 fn minify(script: &str) -> Result<Vec<u8>> {
     Ok(minifier::js::minify(script).map_err(anyhow::Error::msg).context("cannot minify")?.to_string().into())
+}
+
+fn without_comments(styles: &[u8]) -> Result<Vec<u8>> {
+    let pieces =
+        str::from_utf8(styles)?.split("*/").map(|piece| piece.split_once("/*").map_or(piece, |(rules, _)| rules));
+    Ok(pieces.collect::<String>().into())
 }
 
 fn read_folder(folder: &Path) -> Result<Files> {
@@ -116,9 +124,10 @@ fn make_empty(folder: &Path) -> Result<()> {
 fn publish(path: &Path, content: &[u8]) -> Result<()> {
     fs::write(path, content)?;
 
-    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
-    gzip.write_all(content)?;
-    fs::write(path.with_added_extension("gz"), gzip.finish()?)?;
+    let mut gzip = Vec::new();
+    let effort = zopfli::Options { iteration_count: 2.try_into()?, ..Default::default() };
+    zopfli::compress(effort, zopfli::Format::Gzip, content, &mut gzip)?;
+    fs::write(path.with_added_extension("gz"), gzip)?;
 
     // Build scripts are not optimised, so the best quality takes many seconds.
     let quality = if env::var("PROFILE")? == "release" { 11 } else { 2 };

@@ -30,9 +30,9 @@ impl Socket {
         let socket = WebSocket::new_with_str_sequence(&url.href(), &protocols)?;
 
         let listener = Closure::<dyn Fn(Event)>::new(move |event: Event| match event.dyn_into::<MessageEvent>() {
-            Ok(message) => match crate::json::read_frame(&message.data().as_string().unwrap_or_default()) {
-                Ok(frame) => report(SocketEvent::Frame(frame)),
-                Err(error) => web_sys::console::error_2(&"Chat Bridge: unreadable frame:".into(), &error),
+            Ok(message) => match crate::json::read(&message.data().as_string().unwrap_or_default()) {
+                Some(frame) => report(SocketEvent::Frame(frame)),
+                None => web_sys::console::error_2(&"Chat Bridge: unreadable frame:".into(), &message.data()),
             },
             Err(event) if event.type_() == "open" => report(SocketEvent::Open),
             Err(event) if event.unchecked_ref::<CloseEvent>().code() == RECONNECT => report(SocketEvent::Expired),

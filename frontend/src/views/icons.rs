@@ -21,8 +21,8 @@ pub const BACK: &str = "M19 12H5M11 6l-6 6 6 6";
 pub const DOTS: &str = "M5.5 12h.1M12 12h.1M18.5 12h.1";
 const SPINNER: &str = "M12 4a8 8 0 1 1-8 8";
 
-pub fn icon(path: &'static str) -> impl IntoView {
-    view! { <svg class="icon" viewBox="0 0 24 24" aria-hidden="true"><path d=path /></svg> }
+pub fn icon(path: &'static str) -> AnyView {
+    view! { <svg class="icon" viewBox="0 0 24 24" aria-hidden="true"><path d=path /></svg> }.into_any()
 }
 
 pub fn for_kind(kind: ToolKind) -> &'static str {

@@ -100,7 +100,7 @@ pub enum ClientFrame {
 /// From the server.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-// The browser moves the tag outside before it reads this, which spares it much code.
+// The frontend's reader finds the tag by itself, which spares it much code.
 #[cfg_attr(not(target_arch = "wasm32"), serde(tag = "type"))]
 pub enum ServerFrame {
     /// The socket now follows this conversation. An `update` always comes next.

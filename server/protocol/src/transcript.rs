@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 /// One change to a transcript.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-// The browser moves the tag outside before it reads this, which spares it much code.
+// The frontend's reader finds the tag by itself, which spares it much code.
 #[cfg_attr(not(target_arch = "wasm32"), serde(tag = "type"))]
 pub enum Event {
     /// Forget everything. The latest page of turns follows.

@@ -1,12 +1,14 @@
-//! Sorts a WebAssembly module's functions by name, and drops the names.
+//! Rewrites a WebAssembly module so that it compresses better.
 //!
-//! Copies of one generic function then lie within gzip's 32 KB of each other.
+//! Functions are sorted by name, so that copies of a generic one lie within gzip's 32 KB of each other. Then the
+//! names are dropped, and imports, whose names end in a hash, are numbered.
 
 use anyhow::Result;
 use std::{collections::HashMap, convert::Infallible};
-use wasm_encoder::{CodeSection, FunctionSection, Module, reencode::Reencode};
+use wasm_encoder::{CodeSection, FunctionSection, ImportSection, Module, reencode::Reencode};
 use wasmparser::{
-    CodeSectionReader, CustomSectionReader, FunctionSectionReader, KnownCustom, Name, Parser, Payload, TypeRef,
+    CodeSectionReader, CustomSectionReader, FunctionSectionReader, ImportSectionReader, KnownCustom, Name, Parser,
+    Payload, TypeRef,
 };
 
 type Outcome<T = ()> = Result<T, wasm_encoder::reencode::Error<Infallible>>;
@@ -15,9 +17,11 @@ struct Order {
     /// The functions that the module defines, in their new order, counted from the first of them.
     defined: Vec<usize>,
     new_index: HashMap<u32, u32>,
+    script: String,
 }
 
-pub fn by_name(wasm: &[u8]) -> Result<Vec<u8>> {
+/// Also gives the `script` that supplies the imports, under their new names.
+pub fn shrink(wasm: &[u8], script: String) -> Result<(Vec<u8>, String)> {
     let (mut imported, mut defined, mut names) = (0, Vec::new(), HashMap::new());
     for payload in Parser::new(0).parse_all(wasm) {
         match payload? {
@@ -39,8 +43,9 @@ pub fn by_name(wasm: &[u8]) -> Result<Vec<u8>> {
     defined.sort_by_key(|at| names.get(&(imported + at)).map(|name| name.rsplit_once("::h").map_or(*name, |it| it.0)));
     let new_index = defined.iter().zip(imported..).map(|(old, new)| ((imported + old) as u32, new as u32)).collect();
     let mut module = Module::new();
-    Order { defined, new_index }.parse_core_module(&mut module, Parser::new(0), wasm)?;
-    Ok(module.finish())
+    let mut order = Order { defined, new_index, script };
+    order.parse_core_module(&mut module, Parser::new(0), wasm)?;
+    Ok((module.finish(), order.script))
 }
 
 impl Reencode for Order {
@@ -48,6 +53,17 @@ impl Reencode for Order {
 
     fn function_index(&mut self, old: u32) -> Outcome<u32> {
         Ok(self.new_index.get(&old).copied().unwrap_or(old))
+    }
+
+    fn parse_import_section(&mut self, section: &mut ImportSection, imports: ImportSectionReader) -> Outcome {
+        for (number, import) in imports.into_imports().enumerate() {
+            let import = import?;
+            let (old, new) = (format!(" {}:", import.name), format!("i{number}"));
+            let name = if self.script.contains(&old) { &new } else { import.name };
+            self.script = self.script.replace(&old, &format!(" {new}:"));
+            section.import(import.module, name, self.entity_type(import.ty)?);
+        }
+        Ok(())
     }
 
     fn parse_function_section(&mut self, section: &mut FunctionSection, types: FunctionSectionReader) -> Outcome {
