@@ -15,6 +15,8 @@ const TARGET: &str = "wasm32-unknown-unknown";
 const FRONTEND: &str = "chat-bridge-frontend";
 const INPUTS: [&str; 7] =
     ["frontend", "server/protocol", "widget", "public/assets", "public/languages", "Cargo.toml", "Cargo.lock"];
+/// Leptos then makes no copy of its code for each view, and the compiler inlines only where that saves space.
+const SMALL: &str = "--cfg erase_components -C llvm-args=-inline-threshold=-15";
 /// They go out as one file, in this order.
 const CHAT_STYLES: [&str; 11] =
     ["base", "chat", "activity", "history", "files", "page", "choices", "answer", "diff", "approvals", "login"];
@@ -70,8 +72,7 @@ fn compile(root: &Path, out: &Path) -> Result<PathBuf> {
     for name in OUTER_SETTINGS {
         cargo.env_remove(name);
     }
-    // Leptos then makes no copy of its code for each view.
-    cargo.env("RUSTFLAGS", "--cfg erase_components");
+    cargo.env("RUSTFLAGS", SMALL);
     ensure!(cargo.status().context("cannot run cargo")?.success(), "the frontend did not compile");
     Ok(target_dir.join(TARGET).join("wasm").join(FRONTEND).with_extension("wasm"))
 }
@@ -125,7 +126,7 @@ fn publish(path: &Path, content: &[u8]) -> Result<()> {
     fs::write(path, content)?;
 
     let mut gzip = Vec::new();
-    let effort = zopfli::Options { iteration_count: 2.try_into()?, ..Default::default() };
+    let effort = zopfli::Options { iteration_count: 5.try_into()?, ..Default::default() };
     zopfli::compress(effort, zopfli::Format::Gzip, content, &mut gzip)?;
     fs::write(path.with_added_extension("gz"), gzip)?;
 

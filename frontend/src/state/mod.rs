@@ -37,8 +37,19 @@ pub enum Link {
     Lost,
 }
 
+/// Nearly every closure holds one, so it is only a pointer.
 #[derive(Clone, Copy)]
-pub struct Chat {
+pub struct Chat(&'static State);
+
+impl std::ops::Deref for Chat {
+    type Target = State;
+
+    fn deref(&self) -> &State {
+        self.0
+    }
+}
+
+pub struct State {
     pub link: RwSignal<Link>,
     pub welcome: RwSignal<Option<Welcome>>,
     pub choice: RwSignal<Choice>,
@@ -89,7 +100,7 @@ struct Cursor {
 impl Chat {
     pub fn start(host: StoredValue<Host>) -> Self {
         let conversation = Stored::Conversation.get().map(ConversationId);
-        let chat = Self {
+        let state = State {
             link: RwSignal::new(Link::Opening),
             welcome: RwSignal::default(),
             choice: RwSignal::default(),
@@ -113,6 +124,7 @@ impl Chat {
             cursor: StoredValue::new(Cursor { conversation, ..Cursor::default() }),
             connection: StoredValue::new_local(None),
         };
+        let chat = Self(Box::leak(Box::new(state)));
         chat.restore_draft();
         chat.connection.set_value(Some(Connection::start(move |report| untrack(|| chat.hear(report)))));
         chat

@@ -2,7 +2,7 @@
 
 use js_sys::Reflect;
 use leptos::prelude::{document, window};
-use std::{cell::RefCell, collections::BTreeMap};
+use std::cell::RefCell;
 
 /// A sentence with each `{name}` filled in: `say!("{count} files", count = 3)`, or just `count` for a variable.
 macro_rules! say {
@@ -28,12 +28,18 @@ pub fn language() -> String {
 }
 
 pub fn t(english: &'static str) -> &'static str {
-    thread_local!(static SEEN: RefCell<BTreeMap<&'static str, &'static str>> = RefCell::default());
+    thread_local!(static SEEN: RefCell<Vec<(&'static str, &'static str)>> = RefCell::default());
     let look_up = || {
         let found = Reflect::get(&window(), &"catalogue".into()).and_then(|all| Reflect::get(&all, &english.into()));
         found.ok().and_then(|found| found.as_string()).map_or(english, |translated| translated.leak())
     };
-    SEEN.with_borrow_mut(|seen| *seen.entry(english).or_insert_with(look_up))
+    SEEN.with_borrow_mut(|seen| {
+        let at = seen.binary_search_by_key(&english, |(known, _)| known).unwrap_or_else(|at| {
+            seen.insert(at, (english, look_up()));
+            at
+        });
+        seen[at].1
+    })
 }
 
 /// One pass, so that braces in a value stay as they are.

@@ -58,7 +58,7 @@ pub fn app(options: Options) -> impl IntoView {
     if surface == Surface::FullPage {
         chat.use_address();
     }
-    let sidebar = sidebar::Sidebar::new(chat, surface);
+    let sidebar = sidebar::Panel::new(chat, surface);
     page::obey(chat, host, focus);
 
     Effect::watch(move || chat.answered.track(), move |_, _, _| host.read_value().report_answer(), false);
@@ -122,7 +122,7 @@ fn has_touch_keyboard() -> bool {
 }
 
 /// The name that the server's log has for the same event.
-fn code_in_small_print(code: impl Serialize) -> impl IntoView {
+fn code_in_small_print(code: impl Serialize) -> AnyView {
     let name = serde_json::to_string(&code).expect("codes are plain names");
-    view! { <small>{name.trim_matches('"').to_owned()}</small> }
+    view! { <small>{name.trim_matches('"').to_owned()}</small> }.into_any()
 }

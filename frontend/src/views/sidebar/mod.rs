@@ -27,8 +27,9 @@ const WIDE: &str = "(min-width: 900px)";
 /// This near the end of the list, the next page is fetched.
 const END_PX: i32 = 300;
 
-#[derive(Clone, Copy)]
-pub struct Sidebar {
+pub type Sidebar = &'static Panel;
+
+pub struct Panel {
     chat: Chat,
     list: Conversations,
     surface: Surface,
@@ -39,8 +40,8 @@ pub struct Sidebar {
     search: NodeRef<Input>,
 }
 
-impl Sidebar {
-    pub fn new(chat: Chat, surface: Surface) -> Self {
+impl Panel {
+    pub fn new(chat: Chat, surface: Surface) -> Sidebar {
         let has_room = move || {
             surface == Surface::FullPage && window().match_media(WIDE).ok().flatten().is_some_and(|it| it.matches())
         };
@@ -52,15 +53,15 @@ impl Sidebar {
             }
         });
         let (toggle, hide, search) = Default::default();
-        Self { chat, list, surface, docked, focus: expect_context(), toggle, hide, search }
+        Box::leak(Box::new(Self { chat, list, surface, docked, focus: expect_context(), toggle, hide, search }))
     }
 
-    pub fn covers_chat(self) -> bool {
+    pub fn covers_chat(&'static self) -> bool {
         self.list.shown.get() && !self.docked.get() && self.chat.login.is_open()
     }
 
     /// For the chat's header.
-    pub fn button(self) -> impl IntoView {
+    pub fn button(&'static self) -> impl IntoView {
         let toggle = move |_| {
             self.list.shown.update(|shown| *shown = !*shown);
             request_animation_frame(move || self.take_focus());
@@ -74,7 +75,7 @@ impl Sidebar {
         }
     }
 
-    pub fn view(self) -> AnyView {
+    pub fn view(&'static self) -> AnyView {
         let list = self.list;
         let on_key = move |event: KeyboardEvent| {
             if event.key() == "Escape" && !is_composing(&event) && untrack(|| self.covers_chat()) {
@@ -145,7 +146,7 @@ impl Sidebar {
     }
 
     /// Stands in for a conversation that cannot be opened.
-    pub fn not_found(self) -> impl IntoView {
+    pub fn not_found(&'static self) -> impl IntoView {
         let start = move |_| {
             self.chat.new_chat();
             self.return_to_chat();
@@ -160,7 +161,7 @@ impl Sidebar {
     }
 
     /// On a touch screen, the search field would cover the list with a keyboard.
-    fn take_focus(self) {
+    fn take_focus(&'static self) {
         let _ = match has_touch_keyboard() {
             true => self.hide.get_untracked().map(|button| button.focus()),
             false => self.search.get_untracked().map(|field| field.focus()),
@@ -168,12 +169,12 @@ impl Sidebar {
     }
 
     /// The chat takes no focus until it has been drawn uncovered.
-    fn close(self) {
+    fn close(&'static self) {
         self.list.shown.set(false);
         request_animation_frame(move || drop(self.toggle.get_untracked().map(|button| button.focus())));
     }
 
-    fn return_to_chat(self) {
+    fn return_to_chat(&'static self) {
         if untrack(|| self.covers_chat()) {
             self.close();
         }
