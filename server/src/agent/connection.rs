@@ -201,9 +201,13 @@ impl Connection {
         receiver
     }
 
-    /// The memory of the agent's largest process.
-    pub fn resident_bytes(&self) -> u64 {
-        self.exit.supervisor.map_or(0, supervisor::largest_below)
+    pub fn restores_sessions(&self) -> bool {
+        self.capabilities.load_session || self.capabilities.session_capabilities.resume.is_some()
+    }
+
+    /// Whether the agent's largest process holds more than `bytes`, and can be replaced with no context lost.
+    pub fn is_swollen(&self, bytes: u64) -> bool {
+        self.restores_sessions() && self.exit.supervisor.is_some_and(|pid| supervisor::largest_below(pid) > bytes)
     }
 
     pub fn is_alive(&self) -> bool {

@@ -118,7 +118,7 @@ impl Agent {
                 _ = health.changed() => {}
                 () = changed, if warm.is_some() => {}
                 () = &mut replaced => return None,
-                _ = sweep.tick() => self.pool.stop_idle(IDLE_PROCESS),
+                _ = sweep.tick() => self.pool.stop_idle(IDLE_PROCESS, self.most_bytes()),
             }
         }
     }

@@ -49,8 +49,7 @@ impl Agent {
     pub(super) async fn launch(self: Arc<Self>, owner: Owner) -> Result<Process, Fault> {
         let was_known = self.known.get().is_some();
         let process = self.start_process(Some(owner.clone())).await?;
-        let can = &process.connection.capabilities;
-        self.about.lock().unwrap().restores = can.load_session || can.session_capabilities.resume.is_some();
+        self.about.lock().unwrap().restores = process.connection.restores_sessions();
         let Some(info) = &process.connection.info else { return Ok(process) };
         if process.api.is_none() && info.name == opencode::NAME {
             return Err(Fault::new(FailureCode::ProtocolMismatch, opencode::UNRECOGNISED));

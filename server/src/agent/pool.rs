@@ -95,8 +95,11 @@ impl Pool {
         slots.get(key).cloned()
     }
 
-    pub fn stop_idle(&self, longer_than: Duration) {
-        let expired = |slot: &Arc<Slot>| slot.idle_since().is_some_and(|since| since.elapsed() > longer_than);
+    /// Also stops those that have no turn and hold more than `bytes`, if their sessions can be restored.
+    pub fn stop_idle(&self, longer_than: Duration, bytes: u64) {
+        let is_swollen = |slot: &Slot| matches!(slot.process.peek(), Some(Ok(it)) if it.connection.is_swollen(bytes));
+        let expired =
+            |slot: &Arc<Slot>| slot.idle_since().is_some_and(|since| since.elapsed() > longer_than || is_swollen(slot));
         self.slots.lock().unwrap().retain(|_, slot| !expired(slot) && !slot.is_dead());
     }
 

@@ -62,6 +62,10 @@ impl Agent {
         Box::pin(async { drop(timeout(REST, pushed_out).await) })
     }
 
+    pub(super) fn most_bytes(&self) -> u64 {
+        u64::from(self.config.limits.agent_megabytes) << 20
+    }
+
     /// Ends once `process` has been replaced.
     pub(super) async fn look_after(self: &Arc<Self>, process: &Lease) {
         let spares = async {
@@ -102,13 +106,11 @@ impl Agent {
 
     /// The new process is ready before it takes over, and sessions are restored in it at their next turn.
     async fn replace_when_swollen(self: &Arc<Self>, process: &Lease) {
-        let limit = u64::from(self.config.limits.agent_megabytes) << 20;
         loop {
             self.pool.changed.notified().await;
             sleep(SETTLING).await;
             let _ = timeout(LULL_AWAITED, process.alone()).await;
-            let bytes = process.connection.resident_bytes();
-            if bytes <= limit || !self.about().restores {
+            if !process.connection.is_swollen(self.most_bytes()) {
                 continue;
             }
             let ready = async {
@@ -120,10 +122,7 @@ impl Agent {
             };
             match ready.await {
                 Ok(fresh) => {
-                    tracing::info!(
-                        "the agent's process has grown to {} MB (limits.agentMegabytes), and is replaced",
-                        bytes >> 20
-                    );
+                    tracing::info!("the agent's process has grown past limits.agentMegabytes, and is replaced");
                     return process.succeed_with(fresh);
                 }
                 Err(fault) => tracing::warn!("the agent's swollen process could not be replaced: {fault}"),

@@ -283,7 +283,7 @@ pub struct Limits {
     /// Agent processes running at one time.
     #[serde(deserialize_with = "values::positive")]
     pub agent_processes: u32,
-    /// The memory past which a process that everyone shares is replaced between turns.
+    /// The memory past which an agent's process is replaced between turns.
     #[serde(deserialize_with = "values::positive")]
     pub agent_megabytes: u32,
     /// The length of one message.

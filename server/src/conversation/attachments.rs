@@ -10,7 +10,7 @@ use crate::{
 };
 use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use chat_bridge_protocol::{Caveat, FILES_PER_MESSAGE, FileId, FileInfo, Refusal, SVG, TurnId};
+use chat_bridge_protocol::{Caveat, FILES_PER_MESSAGE, FileId, FileInfo, SVG, TurnId};
 use serde_json::json;
 use std::{
     collections::HashSet,
@@ -49,7 +49,7 @@ impl Actor {
         if ids.is_empty() {
             return Ok((files, writes));
         } else if ids.len() > FILES_PER_MESSAGE {
-            return Err(Refused::new(Refusal::BadFrame, format!("A message has at most {FILES_PER_MESSAGE} files.")));
+            return Err(Refused::bad(format!("A message has at most {FILES_PER_MESSAGE} files.")));
         }
         let (owner, here) = (&self.record.owner, &self.record.id);
         let agent = self.agent().ok_or_else(no_such_file)?;

@@ -10,7 +10,7 @@ impl Conversation {
         let store = &self.context.store;
         feedback.comment = feedback.rating.map_or("", |_| feedback.comment.trim()).to_owned();
         if feedback.comment.chars().count() > COMMENT_CHARS {
-            return Err(Refused::new(Refusal::BadFrame, format!("A comment has at most {COMMENT_CHARS} characters.")));
+            return Err(Refused::bad(format!("A comment has at most {COMMENT_CHARS} characters.")));
         } else if !store.has_ended(&self.id, feedback.turn).await? {
             return Err(Refused::new(Refusal::NotFound, "This conversation has no such turn, or it has not ended."));
         } else if feedback.rating.is_some() {

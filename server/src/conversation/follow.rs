@@ -59,7 +59,7 @@ impl Conversation {
         files: Vec<FileId>,
     ) -> Result<Follow, Refused> {
         if Builtin::parse(&text) == Some(Builtin::Clear) {
-            return Err(Refused::new(Refusal::BadFrame, "/clear has no answer. Delete the conversation instead."));
+            return Err(Refused::bad("/clear has no answer. Delete the conversation instead."));
         }
         self.send(from, id.clone(), text, files, None).await?;
         let held = self.log.borrow().turns().rfind(|turn| turn.message_id == id).map(|turn| turn.id);

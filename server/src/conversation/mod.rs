@@ -24,6 +24,7 @@ mod log;
 mod markers;
 mod mentions;
 mod picker;
+mod prompting;
 mod recap;
 mod results;
 mod saver;
@@ -50,7 +51,7 @@ use crate::{
 };
 use actor::{Actor, Command, Emptied};
 use anyhow::Result;
-use chat_bridge_protocol::{ConversationId, FileId, PageContext, PartId, Refusal, TurnId};
+use chat_bridge_protocol::{ConversationId, FileId, PageContext, PartId, TurnId};
 use log::{Log, PAGE};
 use std::{sync::Arc, time::Duration};
 use tokio::sync::{Mutex, MutexGuard, mpsc, oneshot, watch};
@@ -135,9 +136,9 @@ impl Conversation {
         if text.len() > limit as usize {
             return Err(Refused::too_long(limit));
         } else if text.trim().is_empty() && files.is_empty() {
-            return Err(Refused::new(Refusal::BadFrame, "The message is blank."));
+            return Err(Refused::bad("The message is blank."));
         } else if id.len() > MESSAGE_ID_BYTES {
-            return Err(Refused::new(Refusal::BadFrame, format!("A message id has at most {MESSAGE_ID_BYTES} bytes.")));
+            return Err(Refused::bad(format!("A message id has at most {MESSAGE_ID_BYTES} bytes.")));
         }
         context.iter().try_for_each(page::context::check)?;
         let (done, result) = oneshot::channel();

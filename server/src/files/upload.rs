@@ -38,7 +38,7 @@ impl Files {
         let end = offset.saturating_add(piece.len() as u64);
         if end > info.size {
             let message = format!("The piece ends at byte {end}, but the file was announced with {}.", info.size);
-            return Err(Refused::new(Refusal::BadFrame, message));
+            return Err(Refused::bad(message));
         }
         let path = self.bytes_path(&info.id);
         let write = move || {
@@ -50,7 +50,7 @@ impl Files {
         let held = async { anyhow::Ok(spawn_blocking(write).await??) }.await?;
         if offset > held {
             let message = format!("The piece starts at byte {offset}, but only {held} have arrived.");
-            return Err(Refused::new(Refusal::BadFrame, message));
+            return Err(Refused::bad(message));
         }
         Ok(if end == info.size { Some(self.read(record).await?) } else { None })
     }

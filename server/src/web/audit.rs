@@ -42,7 +42,7 @@ async fn export(app: Arc<App>, record: Record, range: Range, request: HeaderMap)
         return Err(Refused::new(Refusal::NotAllowed, format!("Only those listed in admins may read {what}.")).into());
     }
     let since = range.since.as_deref().map(parse_time).transpose();
-    let since = since.map_err(|error| Refused::new(Refusal::BadFrame, format!("since: {error}")))?;
+    let since = since.map_err(|error| Refused::bad(format!("since: {error}")))?;
     let lines =
         stream::try_unfold(app.registry.context.store.export(record, since.unwrap_or(0)), async |mut export| {
             anyhow::Ok(export.next().await?.map(|lines| (lines, export)))

@@ -59,14 +59,14 @@ async fn read(body: Body) -> Result<Bytes, Refused> {
     let bytes = timeout(SLOW_PIECE, to_bytes(body, CHUNK_BYTES as usize)).await.ok().and_then(Result::ok);
     bytes.ok_or_else(|| {
         let message = format!("A request carries at most {CHUNK_BYTES} bytes, and has {SLOW_PIECE:?} to arrive.");
-        Refused::new(Refusal::BadFrame, message)
+        Refused::bad(message)
     })
 }
 
 pub async fn begin(State(app): State<Arc<App>>, request: HeaderMap, body: Body) -> Result<Json<FileInfo>, Denied> {
     let (owner, context) = (owner(&app, &request).await?, &app.registry.context);
     let new = serde_json::from_slice(&read(body).await?);
-    let new = new.map_err(|_| Refused::new(Refusal::BadFrame, "The body must be JSON with a name and a size."))?;
+    let new = new.map_err(|_| Refused::bad("The body must be JSON with a name and a size."))?;
     context.limits.room.claim(&owner, Claim::Bytes(BLOCK_BYTES)).await?;
     Ok(Json(context.files.begin(&owner, new).await?))
 }

@@ -13,7 +13,7 @@ use axum::{
     http::{HeaderMap, StatusCode, header},
     response::IntoResponse,
 };
-use chat_bridge_protocol::{ConversationId, QUERY_CHARS, Refusal, Rename, TITLE_CHARS};
+use chat_bridge_protocol::{ConversationId, QUERY_CHARS, Rename, TITLE_CHARS};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::sync::Arc;
@@ -35,7 +35,7 @@ pub async fn list(
     let owner = identity::identify(&app, &request).await?.person.owner;
     let after = bookmark(after)?;
     if q.chars().count() > QUERY_CHARS {
-        return Err(bad(format!("A search has at most {QUERY_CHARS} characters.")));
+        return Err(Refused::bad(format!("A search has at most {QUERY_CHARS} characters.")).into());
     }
     let store = &app.registry.context.store;
     let listing =
@@ -50,9 +50,9 @@ pub async fn rename(
     body: Result<Json<Rename>, JsonRejection>,
 ) -> Result<StatusCode, Denied> {
     let (owner, _) = listed(&app, &request, &id).await?;
-    let title = one_line(&body.map_err(|rejection| bad(rejection.body_text()))?.title);
+    let title = one_line(&body.map_err(|rejection| Refused::bad(rejection.body_text()))?.title);
     if !(1..=TITLE_CHARS).contains(&title.chars().count()) {
-        return Err(bad(format!("A title has 1 to {TITLE_CHARS} characters.")));
+        return Err(Refused::bad(format!("A title has 1 to {TITLE_CHARS} characters.")).into());
     }
     let context = &app.registry.context;
     context.limits.room.claim(&owner, Claim::Bytes(title.len())).await?;
@@ -96,9 +96,5 @@ async fn listed(app: &App, request: &HeaderMap, id: &ConversationId) -> Result<(
 
 pub fn bookmark(after: Option<String>) -> Result<Bookmark, Denied> {
     let after = after.as_deref().map_or(Some(Bookmark::START), Bookmark::parse);
-    after.ok_or_else(|| bad("`after` must be the `next` of an earlier page.".into()))
-}
-
-fn bad(reason: String) -> Denied {
-    Refused::new(Refusal::BadFrame, reason).into()
+    after.ok_or_else(|| Refused::bad("`after` must be the `next` of an earlier page.").into())
 }

@@ -5,7 +5,7 @@ use crate::{
     page::{self, Attached, TAB_ID_BYTES},
     refused::Refused,
 };
-use chat_bridge_protocol::{PageTool, Refusal, ServerFrame};
+use chat_bridge_protocol::{PageTool, ServerFrame};
 
 /// Replaces the tab's tools, and gives the reply.
 pub fn offer(
@@ -14,9 +14,9 @@ pub fn offer(
     tab: String,
     tools: Vec<PageTool>,
 ) -> Result<ServerFrame, Refused> {
-    let conversation = &feed.ok_or_else(|| Refused::new(Refusal::BadFrame, "No conversation is open."))?.conversation;
+    let conversation = &feed.ok_or_else(|| Refused::bad("No conversation is open."))?.conversation;
     if tab.len() > TAB_ID_BYTES {
-        return Err(Refused::new(Refusal::BadFrame, format!("A tab's id has at most {TAB_ID_BYTES} bytes.")));
+        return Err(Refused::bad(format!("A tab's id has at most {TAB_ID_BYTES} bytes.")));
     }
     let (tools, problems) = page::admit(tools, |name| conversation.permit_page_tool(name));
     attached.take_if(|attached| attached.tab != tab);

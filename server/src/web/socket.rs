@@ -24,7 +24,7 @@ use axum::{
 };
 use chat_bridge_protocol::{
     CHAT_NAME_BYTES, CONTEXT_BYTES, ClientFrame, Format, HEARTBEAT_SECONDS, PAGE_TOOL_BYTES, Position, RECONNECT,
-    Refusal, SUBPROTOCOL, ServerFrame,
+    SUBPROTOCOL, ServerFrame,
 };
 use serde::Deserialize;
 use std::{error::Error, pin::pin, sync::Arc, time::Duration};
@@ -49,9 +49,7 @@ pub async fn upgrade(
 ) -> Result<Response, Denied> {
     let visit = identity::identify(&app, &request).await?;
     if chat.len() > CHAT_NAME_BYTES {
-        return Err(
-            Refused::new(Refusal::BadFrame, format!("A chat's name has at most {CHAT_NAME_BYTES} bytes.")).into()
-        );
+        return Err(Refused::bad(format!("A chat's name has at most {CHAT_NAME_BYTES} bytes.")).into());
     }
     let seat = app.registry.context.limits.seats.take(&visit.person.owner)?;
     // JSON may spend six bytes on one.
@@ -134,13 +132,12 @@ impl Client {
     }
 
     async fn receive(&mut self, message: Result<Message, axum::Error>) -> Result<(), Closed> {
-        let bad = |reason: String| Refused::new(Refusal::BadFrame, reason);
         let frame = match message {
             Ok(Message::Text(text)) => serde_json::from_str(&text).map_err(|error| {
                 let reason = error.to_string();
-                bad(format!("The frame cannot be read: {}", &reason[..reason.floor_char_boundary(300)]))
+                Refused::bad(format!("The frame cannot be read: {}", &reason[..reason.floor_char_boundary(300)]))
             }),
-            Ok(Message::Binary(_)) => Err(bad("Frames are JSON text, not binary.".into())),
+            Ok(Message::Binary(_)) => Err(Refused::bad("Frames are JSON text, not binary.")),
             Ok(_) => return Ok(()),
             Err(error) => return self.hang_up(&error).await,
         };
@@ -156,9 +153,7 @@ impl Client {
             Some(tungstenite::Error::Capacity(_)) => {
                 (Refused::too_long(self.app.config.limits.message_bytes), close_code::SIZE)
             }
-            Some(tungstenite::Error::Utf8(_)) => {
-                (Refused::new(Refusal::BadFrame, "The frame is not UTF-8."), close_code::INVALID)
-            }
+            Some(tungstenite::Error::Utf8(_)) => (Refused::bad("The frame is not UTF-8."), close_code::INVALID),
             _ => return Err(Closed),
         };
         self.refuse(refused, None).await?;
@@ -228,7 +223,7 @@ impl Client {
             ClientFrame::Rate(feedback) => {
                 let rated = match &self.feed {
                     Some(feed) => feed.conversation.rate(feedback).await,
-                    None => Err(Refused::new(Refusal::BadFrame, "No conversation is open.")),
+                    None => Err(Refused::bad("No conversation is open.")),
                 };
                 match rated {
                     Ok(feedback) => self.send(&ServerFrame::Rated { ratings: vec![feedback] }).await,
@@ -244,7 +239,7 @@ impl Client {
             ClientFrame::Fill { turn, part, values } => {
                 let filled = match &self.feed {
                     Some(feed) => feed.conversation.fill((turn, part), values).await,
-                    None => Err(Refused::new(Refusal::BadFrame, "No conversation is open.")),
+                    None => Err(Refused::bad("No conversation is open.")),
                 };
                 match filled {
                     Ok(()) => Ok(()),
@@ -260,7 +255,7 @@ impl Client {
                     Ok(update) => self.send(&update).await,
                     Err(error) => self.refuse(error.into(), None).await,
                 },
-                None => self.refuse(Refused::new(Refusal::BadFrame, "No conversation is open."), None).await,
+                None => self.refuse(Refused::bad("No conversation is open."), None).await,
             },
         }
     }

@@ -167,7 +167,10 @@ async fn with_admins_the_colleague_waits_and_an_admin_decides() {
 #[tokio::test]
 async fn approvals_by_admins_need_an_admin() {
     assert_has(
-        &Setup::scripted().config(json!({"approvals": "admins"})).refuses_to_start().await,
+        &Setup::scripted()
+            .config(json!({"approvals": "admins", "web": {"socket": "web.sock"}}))
+            .refuses_to_start()
+            .await,
         "admins names nobody",
     );
 }

@@ -48,7 +48,7 @@ async fn a_sound_setup_passes_without_a_server_and_nothing_is_left() {
 async fn each_agent_is_diagnosed_whatever_ails_the_others() {
     let setup = Setup::bare();
     let agent = |habits: Value| json!({"command": binary("scripted-agent"), "args": habits});
-    let setup = setup.config(json!({"web": {"publicUrl": "https://chat.example.com"}, "agents": {
+    let setup = setup.config(json!({"web": {"socket": "web.sock"}, "agents": {
         "absent": {"command": "no-such-agent"},
         "ends": {"command": ["sh", "-c", r"printf 'no \033[2Jluck' >&2"]},
         "alien": agent(json!([Trait::WrongVersion])),

@@ -77,13 +77,9 @@ type Sent<T> = Result<Json<T>, JsonRejection>;
 type Asked<T> = Result<axum::extract::Query<T>, QueryRejection>;
 
 fn body<T>(sent: Sent<T>) -> Result<T, Refused> {
-    sent.map(|json| json.0).map_err(|rejection| bad(rejection.body_text()))
+    sent.map(|json| json.0).map_err(|rejection| Refused::bad(rejection.body_text()))
 }
 
 fn query<T>(asked: Asked<T>) -> Result<T, Refused> {
-    asked.map(|query| query.0).map_err(|rejection| bad(rejection.body_text()))
-}
-
-fn bad(reason: String) -> Refused {
-    Refused::new(Refusal::BadFrame, reason)
+    asked.map(|query| query.0).map_err(|rejection| Refused::bad(rejection.body_text()))
 }

@@ -1,7 +1,8 @@
 //! What has happened: use, ratings and the audit record.
 
-use super::{Admin, Asked, bad, query};
+use super::{Admin, Asked, query};
 use crate::{
+    refused::Refused,
     store::{Record, Usage, parse_time},
     web::{App, denial::Denied},
 };
@@ -26,7 +27,7 @@ pub async fn usage(State(app): State<Arc<App>>, _: Admin, asked: Asked<Period>) 
     let Period { days, q } = query(asked)?;
     let days = days.unwrap_or(30);
     if !(1..=LONGEST_PERIOD).contains(&days) {
-        return Err(bad(format!("days: expected 1 to {LONGEST_PERIOD}, found {days}")).into());
+        return Err(Refused::bad(format!("days: expected 1 to {LONGEST_PERIOD}, found {days}")).into());
     }
     Ok(Json(app.registry.context.store.usage_report(days, q.trim()).await?))
 }
@@ -49,7 +50,8 @@ pub async fn feedback(State(app): State<Arc<App>>, _: Admin, asked: Asked<Before
 
 /// Newest first.
 async fn page(app: &App, record: Record, Before { time, id }: Before) -> Result<Json<Value>, Denied> {
-    let time = time.as_deref().map_or(Ok(i64::MAX), parse_time).map_err(|error| bad(format!("time: {error}")))?;
+    let time =
+        time.as_deref().map_or(Ok(i64::MAX), parse_time).map_err(|error| Refused::bad(format!("time: {error}")))?;
     let mut rows = app.registry.context.store.newest(record, (time, &id), ROWS_PER_PAGE + 1).await?;
     let more = rows.len() > ROWS_PER_PAGE;
     rows.truncate(ROWS_PER_PAGE);

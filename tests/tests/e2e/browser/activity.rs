@@ -27,7 +27,7 @@ async fn the_plan_ticks_itself_off_and_thoughts_and_edits_are_folded() {
     scene.bridge.agent.release("go on");
     browser.sees("1 of 2 done").await;
     browser.sees("Memory 25% full").await;
-    let thoughts = browser.eval("$$('.thought').map((it) => [it.open, it.lastChild.textContent])").await;
+    let thoughts = browser.eval("$$('.thought').map((it) => [it.open, it.lastElementChild.textContent])").await;
     assert_eq!(thoughts, json!([[false, format!("{long}Stew it is.")]]));
     browser.clicks(".tool:not(.thought) summary").await;
     browser.until("$('.edits')?.innerText.includes('stew')").await;
