@@ -18,6 +18,11 @@ impl Person {
         Self { owner: Owner(format!("{KEY}{name}")), name: Some(name.into()), admin }
     }
 
+    /// Whether `owner` is a key, or was one.
+    pub fn is_key(owner: &Owner) -> bool {
+        owner.0.starts_with(KEY)
+    }
+
     /// `None` unless `owner` is one of `apiKeys`.
     pub fn of_key(config: &Config, owner: &Owner) -> Option<Self> {
         let name = owner.0.strip_prefix(KEY)?;

@@ -90,6 +90,11 @@ impl Registry {
         own.ok_or_else(Refused::no_conversation)
     }
 
+    /// The title of one that is in its owner's list. One that was deleted may linger here, but not in the list.
+    pub async fn listed(&self, owner: &Owner, id: &ConversationId) -> Result<String, Refused> {
+        self.context.store.title(owner, id).await?.ok_or_else(Refused::no_conversation)
+    }
+
     /// Tabs that have it open are left with an empty conversation.
     pub async fn delete(&self, owner: &Owner, id: ConversationId) -> Result<(), Refused> {
         let conversation = self.own(owner, &id).await?;

@@ -35,13 +35,19 @@ use tokio::{
 /// Gives what is left to remove, once the agent has let go of it.
 pub type Emptied = BoxFuture<'static, Leftover>;
 
+pub struct Message {
+    pub from: Person,
+    pub id: String,
+    pub text: String,
+    pub files: Vec<FileId>,
+    pub context: Option<PageContext>,
+    /// Set if a program asks. What it chooses holds only if the message is taken.
+    pub asked: Option<Wish>,
+}
+
 pub enum Command {
     Message {
-        from: Person,
-        id: String,
-        text: String,
-        files: Vec<FileId>,
-        context: Option<PageContext>,
+        message: Box<Message>,
         done: oneshot::Sender<Result<(), Refused>>,
     },
     Choose {
@@ -80,6 +86,8 @@ pub struct Actor {
     pub ending: Option<(TurnId, Outcome)>,
     /// Those that wait, oldest first.
     pub forms: Vec<OpenForm>,
+    /// Turns of programs, which have no way to fill in a form.
+    pub unattended: Vec<TurnId>,
     pub picker: Picker,
     /// Ends when the idle session should be closed.
     rest: Option<BoxFuture<'static, ()>>,
@@ -89,6 +97,8 @@ pub struct Actor {
 impl Actor {
     pub fn new(context: Arc<Context>, record: ConversationRecord, log: watch::Sender<Log>) -> Self {
         let saver = Saver::new(context.store.clone(), &log.borrow(), record.clone());
+        // How a key's turns came is not stored.
+        let unattended = log.borrow().turns().filter(|_| Person::is_key(&record.owner)).map(|turn| turn.id).collect();
         Self {
             approvals: Approvals::new(context.desk.clone()),
             context,
@@ -102,6 +112,7 @@ impl Actor {
             results: Results::default(),
             ending: None,
             forms: Vec::new(),
+            unattended,
             picker: Picker::default(),
             rest: None,
             saver,
@@ -207,9 +218,7 @@ impl Actor {
 
     async fn obey(&mut self, command: Command) {
         match command {
-            Command::Message { from, id, text, files, context, done } => {
-                drop(done.send(self.take_message(from, id, text, files, context).await))
-            }
+            Command::Message { message, done } => drop(done.send(self.take_message(*message).await)),
             Command::Choose { wish, done } => drop(done.send(self.choose(wish).await)),
             Command::Stop(turn) => {
                 if let Some(turn) = turn.or(self.phase.turn()) {
@@ -241,30 +250,24 @@ impl Actor {
         }
     }
 
-    async fn take_message(
-        &mut self,
-        from: Person,
-        message_id: String,
-        text: String,
-        files: Vec<FileId>,
-        context: Option<PageContext>,
-    ) -> Result<(), Refused> {
+    async fn take_message(&mut self, message: Message) -> Result<(), Refused> {
+        let Message { from, id: message_id, text, files, context, asked } = message;
         if self.context.store.has_receipt(&self.record.id, &message_id).await? {
             return Ok(());
         }
         let receipt = Write::Receipt(self.record.id.clone(), message_id.clone());
         let (limits, owner) = (&self.context.limits, &self.record.owner);
+        let (is_unattended, mut choice) = (asked.is_some(), self.choice_with(asked)?);
+        let agent = self.context.agent_of(&choice);
         limits.allowance.count_message(owner)?;
         let command = Builtin::parse(&text).filter(|_| files.is_empty());
         // An agent would take anything beside one of its commands for that command's arguments.
-        let listed = self.agent().map_or(&[][..], |agent| &agent.settings().commands);
-        let is_pick =
-            files.is_empty() && Pick::parse(&text).is_some() && self.agent().is_some_and(|it| it.has_picker());
+        let listed = agent.map_or(&[][..], |agent| &agent.settings().commands);
+        let is_pick = files.is_empty() && Pick::parse(&text).is_some() && agent.is_some_and(|it| it.has_picker());
         let is_command = command.is_some() || is_pick || commands::agent_command(&text, listed).is_some();
         let context = context.filter(|_| !is_command);
-        let mut choice = self.record.choice.clone();
         if command.is_none() {
-            choice = self.fixed_choice()?;
+            choice = self.fixed_choice(choice)?;
             limits.allowance.check_tokens(owner)?;
         }
         // Clearing makes room, unless there is nothing to clear.
@@ -318,6 +321,9 @@ impl Actor {
         let writes = [Write::Turn(record.id.clone(), turn.clone()), receipt].into_iter().chain(attached).collect();
         self.save_as(record, writes).await.map_err(|_| Refused::storage())?;
         self.context.lists.changed(&self.record.owner);
+        self.show_choice();
+        self.unattended.retain(|turn| self.log.borrow().turn(*turn).is_some_and(|turn| !turn.state.is_ended()));
+        self.unattended.extend(is_unattended.then_some(id));
         self.log.send_modify(|log| {
             log.add_turn(turn);
             log.trim(self.saver.position());

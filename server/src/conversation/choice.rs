@@ -76,10 +76,23 @@ impl Actor {
         self.context.agent_of(&self.record.choice)
     }
 
-    /// The record's choice once a message has gone to its agent.
-    pub fn fixed_choice(&self) -> Result<ChoiceRecord, Refused> {
-        let agent = self.agent().ok_or_else(gone)?.settings().name.clone();
-        Ok(ChoiceRecord { agent: Some(agent), fixed: true, ..self.record.choice.clone() })
+    /// `choice` once a message has gone to its agent.
+    pub fn fixed_choice(&self, choice: ChoiceRecord) -> Result<ChoiceRecord, Refused> {
+        let agent = self.context.agent_of(&choice).ok_or_else(gone)?.settings().name.clone();
+        Ok(ChoiceRecord { agent: Some(agent), fixed: true, ..choice })
+    }
+
+    /// The choice for a message that comes with `wish`. It must not reach the turns ahead of that message.
+    pub fn choice_with(&self, wish: Option<Wish>) -> Result<ChoiceRecord, Refused> {
+        let Some(wish) = wish.filter(|wish| *wish != Wish::default()) else { return Ok(self.record.choice.clone()) };
+        let (choice, log) = (self.context.grant(&self.record.choice, wish)?, self.log.borrow());
+        if self.context.choice_of(&choice) != self.context.choice_of(&self.record.choice)
+            && log.turns().any(|turn| !turn.state.is_ended())
+        {
+            let message = "The model and mode cannot change while turns wait or run. Send this when they have ended.";
+            return Err(Refused::new(Refusal::QueueFull, message));
+        }
+        Ok(choice)
     }
 
     pub async fn choose(&mut self, wish: Wish) -> Result<(), Refused> {
@@ -94,7 +107,7 @@ impl Actor {
     }
 
     /// Lets readers know of a change.
-    fn show_choice(&self) {
+    pub fn show_choice(&self) {
         let choice = self.context.choice_of(&self.record.choice);
         self.log.send_if_modified(|log| std::mem::replace(&mut log.choice, choice) != log.choice);
     }

@@ -2,6 +2,7 @@
 
 use super::{
     Conversation, Feed,
+    actor::Message,
     commands::Builtin,
     feed::View,
     log::{self, Field, PAGE},
@@ -13,7 +14,7 @@ use crate::{
     store::{PartRecord, TurnRecord},
 };
 use chat_bridge_protocol::{
-    Event, FileId, FormState, Format, Outcome, Part, PartId, Position, Refusal, Transcript, Turn, TurnId, TurnState,
+    Event, FileId, Format, Outcome, Part, PartId, Position, Refusal, Transcript, Turn, TurnId, TurnState, Wish,
 };
 use std::sync::Arc;
 
@@ -45,34 +46,36 @@ pub struct Follow {
     pub turn: TurnId,
     feed: Feed,
     reader: Reader,
-    /// Set for the program that asked, which has no way to fill in a form.
-    declines_forms: bool,
 }
 
 impl Conversation {
     /// Sends a message. If its `id` is known already, this follows the turn that it began then.
+    ///
+    /// `wish` holds from this turn on. The turn's forms are declined.
     pub async fn ask(
         self: &Arc<Self>,
         from: &Person,
         id: String,
         text: String,
         files: Vec<FileId>,
+        wish: Wish,
     ) -> Result<Follow, Refused> {
         if Builtin::parse(&text) == Some(Builtin::Clear) {
             return Err(Refused::bad("/clear has no answer. Delete the conversation instead."));
         }
-        self.send(from, id.clone(), text, files, None).await?;
+        self.deliver(Message { from: from.clone(), id: id.clone(), text, files, context: None, asked: Some(wish) })
+            .await?;
         let held = self.log.borrow().turns().rfind(|turn| turn.message_id == id).map(|turn| turn.id);
         let turn = match held {
             Some(turn) => turn,
             None => self.context.store.turn_of(&self.id, &id).await?.ok_or_else(no_turn)?,
         };
-        Ok(Follow { declines_forms: true, ..self.follow(turn, Seen::default()) })
+        Ok(self.follow(turn, Seen::default()))
     }
 
     pub fn follow(self: &Arc<Self>, turn: TurnId, seen: Seen) -> Follow {
         let feed = Feed::new(self.clone(), None, Format::Markdown);
-        Follow { turn, feed, reader: Reader { seen, ..Reader::default() }, declines_forms: false }
+        Follow { turn, feed, reader: Reader { seen, ..Reader::default() } }
     }
 
     /// One turn as the person may see it now.
@@ -117,13 +120,6 @@ impl Follow {
                 self.feed.ready().await;
             }
             let changes = self.read().await?;
-            for (change, _) in changes.iter().filter(|_| self.declines_forms) {
-                if let Change::Part(part, Part::Form(form)) = change
-                    && form.state == FormState::Waiting
-                {
-                    let _ = self.conversation().fill((self.turn, *part), None).await;
-                }
-            }
             if !changes.is_empty() {
                 return Ok(Some(changes));
             }
@@ -131,10 +127,15 @@ impl Follow {
         Ok(None)
     }
 
-    /// Waits for the end, and gives the whole turn.
+    /// Waits for the end, and gives the whole turn. One that is deleted is stopped and holds nothing.
     pub async fn end(mut self) -> Result<Turn, Refused> {
         while self.next().await?.is_some() {}
-        self.conversation().turn(self.turn).await
+        match self.conversation().turn(self.turn).await {
+            Err(Refused { code: Refusal::NotFound, .. }) => {
+                Ok(shown(&deleted(self.turn), &self.conversation().context.config.tool_messages))
+            }
+            turn => turn,
+        }
     }
 
     async fn read(&mut self) -> Result<Vec<(Change, Seen)>, Refused> {
@@ -147,13 +148,8 @@ impl Follow {
                 return Ok(self.reader.read(record, changed, Some(log.position()), display));
             }
         }
-        Ok(match conversation.context.store.turn(&conversation.id, self.turn).await? {
-            Some(record) => self.reader.read(&record, None, None, display),
-            None => {
-                let stopped = *self.reader.state.insert(TurnState::Ended(Outcome::Stopped));
-                vec![(Change::State(stopped), self.reader.seen)]
-            }
-        })
+        let record = conversation.context.store.turn(&conversation.id, self.turn).await?;
+        Ok(self.reader.read(&record.unwrap_or_else(|| deleted(self.turn)), None, None, display))
     }
 }
 
@@ -243,6 +239,20 @@ fn shown(record: &TurnRecord, display: &ToolMessages) -> Turn {
     let (mut view, mut transcript) = (View::new(Format::Markdown), Transcript::default());
     log::keys(record).filter_map(|(_, field)| view.event(record, field, display)).for_each(|it| transcript.apply(it));
     transcript.turns.pop().expect("a turn's first event opens it")
+}
+
+fn deleted(id: TurnId) -> TurnRecord {
+    TurnRecord {
+        id,
+        message_id: String::new(),
+        text: String::new(),
+        files: Vec::new(),
+        context: None,
+        local: false,
+        state: TurnState::Ended(Outcome::Stopped),
+        created_at: 0,
+        parts: Vec::new(),
+    }
 }
 
 fn no_turn() -> Refused {

@@ -20,15 +20,21 @@ pub struct OpenForm {
 }
 
 impl Actor {
-    pub fn show_form(&mut self, form: Box<Form>, answer: oneshot::Sender<Form>) {
+    pub fn show_form(&mut self, mut form: Box<Form>, answer: oneshot::Sender<Form>) {
         if self.forms.len() >= WAITING {
             return;
         }
         let (turn, mut part) = (self.answer.turn, None);
+        self.answer.has_words = true;
+        if self.unattended.contains(&turn) {
+            form.state = FormState::Declined;
+            self.log.send_modify(|log| _ = self.answer.add(log, PartRecord::Form(form.clone())));
+            let _ = answer.send(*form);
+            return;
+        }
         self.log.send_modify(|log| part = self.answer.add(log, PartRecord::Form(form)));
         let deadline = Instant::now() + self.context.config.timeouts.approval;
         self.forms.extend(part.map(|part| OpenForm { at: (turn, part), answer, deadline }));
-        self.answer.has_words = true;
     }
 
     /// `values` has a list for each field. Without it, the person declines.

@@ -49,7 +49,7 @@ use crate::{
     store::{ConversationRecord, Owner, Store, now},
     workspace::Workspaces,
 };
-use actor::{Actor, Command, Emptied};
+use actor::{Actor, Command, Emptied, Message};
 use anyhow::Result;
 use chat_bridge_protocol::{ConversationId, FileId, PageContext, PartId, TurnId};
 use log::{Log, PAGE};
@@ -132,7 +132,11 @@ impl Conversation {
         files: Vec<FileId>,
         context: Option<PageContext>,
     ) -> Result<(), Refused> {
-        let limit = self.context.config.limits.message_bytes;
+        self.deliver(Message { from: from.clone(), id, text, files, context, asked: None }).await
+    }
+
+    async fn deliver(&self, message: Message) -> Result<(), Refused> {
+        let (Message { id, text, files, context, .. }, limit) = (&message, self.context.config.limits.message_bytes);
         if text.len() > limit as usize {
             return Err(Refused::too_long(limit));
         } else if text.trim().is_empty() && files.is_empty() {
@@ -142,7 +146,7 @@ impl Conversation {
         }
         context.iter().try_for_each(page::context::check)?;
         let (done, result) = oneshot::channel();
-        let _ = self.commands.send(Command::Message { from: from.clone(), id, text, files, context, done }).await;
+        let _ = self.commands.send(Command::Message { message: Box::new(message), done }).await;
         result.await.unwrap_or_else(|_| Err(Refused::storage()))
     }
 

@@ -4,6 +4,7 @@ use super::{actor::Actor, fold, picker::Picked};
 use crate::{
     agent::{Fault, Lease, Prompt, Reply, Session, Update},
     limits::Place,
+    person::Person,
     store::{Write, now},
 };
 use chat_bridge_protocol::{FailureCode, Outcome, TurnId, TurnState};
@@ -121,6 +122,12 @@ impl Actor {
             (Phase::Admitting { turn, place }, Step::Moved(Some(number))) => {
                 self.set_state(turn, TurnState::InLine(number));
                 self.phase = Phase::Admitting { turn, place };
+            }
+            (Phase::Admitting { turn, .. }, _)
+                if Person::is_key(&self.record.owner)
+                    && Person::of_key(&self.context.config, &self.record.owner).is_none() =>
+            {
+                self.end_turn(turn, Outcome::Stopped);
             }
             (Phase::Admitting { turn, .. }, _)
                 if self.context.limits.allowance.check_tokens(&self.record.owner).is_err() =>

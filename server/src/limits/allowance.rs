@@ -37,15 +37,25 @@ impl Allowance {
 
     /// Counts a message, unless it is one too many.
     pub fn count_message(&self, owner: &Owner) -> Result<(), Refused> {
-        let limit = self.limits.messages_per_minute;
         let mut messages = self.messages.lock().unwrap();
         let recent = messages.entry(owner.clone()).or_default();
+        self.check_room(recent)?;
+        recent.push_back(Instant::now());
+        Ok(())
+    }
+
+    /// Whether a message would be counted now.
+    pub fn check_message(&self, owner: &Owner) -> Result<(), Refused> {
+        self.messages.lock().unwrap().get_mut(owner).map_or(Ok(()), |recent| self.check_room(recent))
+    }
+
+    fn check_room(&self, recent: &mut VecDeque<Instant>) -> Result<(), Refused> {
+        let limit = self.limits.messages_per_minute;
         while recent.pop_front_if(|sent| sent.elapsed() >= MINUTE).is_some() {}
         if let Some(oldest) = recent.front().filter(|_| recent.len() >= limit as usize) {
             let reason = format!("You may send {limit} messages a minute (limits.messagesPerMinute).");
             return Err(Refused::until(Refusal::TooManyMessages, reason, MINUTE.saturating_sub(oldest.elapsed())));
         }
-        recent.push_back(Instant::now());
         Ok(())
     }
 

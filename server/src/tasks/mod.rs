@@ -57,6 +57,9 @@ impl Tasks {
             let message = format!("{RUNNING} tasks of one key may run at a time. Send this one when there is room.");
             return Err(Refused::new(Refusal::QueueFull, message));
         }
+        let allowance = &self.registry.context.limits.allowance;
+        allowance.check_tokens(&task.owner)?;
+        allowance.count_message(&task.owner)?;
         self.store().write(vec![Write::Task(TaskWrite::New(task.clone()))]).await?;
         self.launch(task.clone());
         Ok(task)

@@ -2,17 +2,20 @@
 
 use super::{result, template};
 use crate::{
-    conversation::{Conversation, Follow},
+    conversation::{Conversation, Follow, Seen},
     person::Person,
     progress::{Progress, State},
     refused::Refused,
     registry::Registry,
-    store::{Owner, StepPlan, StepRun, TaskId, TaskRecord, TaskWrite, Write},
+    store::{Owner, PartRecord, StepPlan, StepRun, TaskId, TaskRecord, TaskWrite, TurnRecord, Write},
 };
-use chat_bridge_protocol::{Outcome, Refusal, TurnState};
+use chat_bridge_protocol::{ApprovalState, Notice, Outcome, Refusal, ToolState, TurnState, Wish};
 use futures_util::future::join_all;
 use std::{collections::HashMap, future::pending, sync::Arc, time::Duration};
-use tokio::{sync::watch, time::sleep};
+use tokio::{
+    sync::{Mutex, watch},
+    time::sleep,
+};
 use tokio_util::sync::CancellationToken;
 
 /// How often a repeatable step is asked in all.
@@ -29,12 +32,23 @@ pub struct Run {
     /// Holds only what is stored, so no step acts on what a crash could take back.
     runs: watch::Sender<Vec<StepRun>>,
     cancels: Vec<CancellationToken>,
+    /// Held from the look at the rate until the message is counted, so that steps do not all see the same room.
+    sending: Mutex<()>,
 }
 
 impl Run {
     pub fn new(registry: Arc<Registry>, TaskRecord { summary, owner, plans, runs }: TaskRecord) -> Self {
         let (ended, cancels) = (CancellationToken::new(), plans.iter().map(|_| CancellationToken::new()).collect());
-        Self { id: summary.id, owner, ended, registry, plans, runs: watch::Sender::new(runs), cancels }
+        Self {
+            id: summary.id,
+            owner,
+            ended,
+            registry,
+            plans,
+            runs: watch::Sender::new(runs),
+            cancels,
+            sending: Mutex::default(),
+        }
     }
 
     pub async fn work(&self) {
@@ -56,7 +70,15 @@ impl Run {
 
     async fn step(&self, place: usize) {
         if !self.run(place).progress.state.is_ended() {
-            let progress = self.attempt(place).await.unwrap_or_else(Progress::from);
+            let ended = self.attempt(place).await;
+            // No turn may go on for a step that has failed.
+            if ended.is_err()
+                && let Some(id) = self.run(place).conversation
+                && let Ok(conversation) = self.registry.own(&self.owner, &id).await
+            {
+                conversation.cancel(None).await;
+            }
+            let progress = ended.unwrap_or_else(Progress::from);
             self.note(place, StepRun { progress, ..self.run(place) }).await;
         }
     }
@@ -73,18 +95,12 @@ impl Run {
                 _ => return Ok(Progress::stopped()),
             }
         }
-        let person = Person::of_key(&self.registry.context.config, &self.owner);
-        let person = person.ok_or_else(|| Refused::new(Refusal::NotAllowed, "The task's key has been removed."))?;
-        let prompt = self.prompt(plan).await?;
-        let conversation = self.conversation(place).await?;
         let mut state = TurnState::Ended(Outcome::Interrupted);
         for attempt in 1..=if plan.repeatable { ATTEMPTS } else { 1 } {
-            // After a restart, the same id leads to the turn that there is already.
-            let follow = self.send(place, &conversation, &person, format!("attempt-{attempt}"), &prompt).await?;
-            let Some(follow) = follow else {
-                conversation.cancel(None).await;
+            let Some(follow) = self.turn(place, &format!("attempt-{attempt}")).await? else {
                 return Ok(Progress::stopped());
             };
+            let conversation = follow.conversation().clone();
             let turn = Some(follow.turn);
             self.note(place, StepRun { turn, ..self.run(place) }).await;
             let stop = async {
@@ -100,7 +116,23 @@ impl Run {
                 break;
             }
         }
+        if state == TurnState::Ended(Outcome::Stopped) {
+            // A turn is stopped when its key is gone, and then that is the cause to name.
+            self.person()?;
+        }
+        if let (TurnState::Ended(Outcome::Finished), StepRun { conversation: Some(id), turn: Some(turn), .. }) =
+            (state, self.run(place))
+            && self.registry.context.store.turn(&id, turn).await?.is_some_and(|turn| ends_refused(&turn))
+        {
+            let message = "The agent was not allowed to use a tool, and said nothing after that.";
+            return Ok(Progress::new(State::Error, "TOOL_REFUSED", message));
+        }
         Ok(state.into())
+    }
+
+    fn person(&self) -> Result<Person, Refused> {
+        let person = Person::of_key(&self.registry.context.config, &self.owner);
+        person.ok_or_else(|| Refused::new(Refusal::NotAllowed, "The task's key has been removed."))
     }
 
     /// Waits until all that `plan` needs is done, or gives the id of a step that never will be.
@@ -146,24 +178,32 @@ impl Run {
         Ok(conversation)
     }
 
-    /// Waits for room under `limits.messagesPerMinute`. `None` if the step is cancelled first.
-    async fn send(
-        &self,
-        place: usize,
-        conversation: &Arc<Conversation>,
-        from: &Person,
-        id: String,
-        prompt: &str,
-    ) -> Result<Option<Follow>, Refused> {
-        while !self.cancels[place].is_cancelled() {
-            match conversation.ask(from, id.clone(), prompt.to_owned(), Vec::new()).await {
+    /// The turn of the message `id`. Unless a restart left one, this waits for room under `limits.messagesPerMinute`
+    /// and asks. `None` if the step is cancelled first.
+    async fn turn(&self, place: usize, id: &str) -> Result<Option<Follow>, Refused> {
+        if let Some(conversation) = self.run(place).conversation
+            && let Some(turn) = self.registry.context.store.turn_of(&conversation, id).await?
+        {
+            return Ok(Some(self.conversation(place).await?.follow(turn, Seen::default())));
+        }
+        let (person, prompt, cancel) = (self.person()?, self.prompt(&self.plans[place]).await?, &self.cancels[place]);
+        let _sending = cancel.run_until_cancelled(self.sending.lock()).await;
+        while !cancel.is_cancelled() {
+            match self.send(place, &person, id, &prompt).await {
                 Err(Refused { code: Refusal::TooManyMessages, retry_after: Some(seconds), .. }) => {
-                    self.cancels[place].run_until_cancelled(sleep(Duration::from_secs(seconds.into()))).await;
+                    cancel.run_until_cancelled(sleep(Duration::from_secs(seconds.into()))).await;
                 }
                 sent => return sent.map(Some),
             }
         }
         Ok(None)
+    }
+
+    async fn send(&self, place: usize, from: &Person, id: &str, prompt: &str) -> Result<Follow, Refused> {
+        let allowance = &self.registry.context.limits.allowance;
+        allowance.check_tokens(&self.owner)?;
+        allowance.check_message(&self.owner)?;
+        self.conversation(place).await?.ask(from, id.into(), prompt.into(), Vec::new(), Wish::default()).await
     }
 
     fn run(&self, place: usize) -> StepRun {
@@ -182,4 +222,18 @@ impl Run {
             sleep(STORE_AGAIN).await;
         }
     }
+}
+
+/// Whether a tool was refused, denied or left undecided, with no text after that.
+fn ends_refused(turn: &TurnRecord) -> bool {
+    let last = turn.parts.iter().rev().find_map(|part| match part {
+        PartRecord::Text(text) if !text.trim().is_empty() => Some(false),
+        PartRecord::Tool(tool) if tool.state == ToolState::Refused => Some(true),
+        PartRecord::Notice(Notice::Refused { .. }) => Some(true),
+        PartRecord::Approval(it) if matches!(it.approval.state, ApprovalState::Denied | ApprovalState::TimedOut) => {
+            Some(true)
+        }
+        _ => None,
+    });
+    last.unwrap_or(false)
 }

@@ -5,7 +5,7 @@ use crate::{
     conversation::export,
     limits::Claim,
     refused::Refused,
-    store::{Bookmark, Owner, Write, one_line},
+    store::{Bookmark, Write, one_line},
 };
 use axum::{
     Json,
@@ -49,7 +49,8 @@ pub async fn rename(
     request: HeaderMap,
     body: Result<Json<Rename>, JsonRejection>,
 ) -> Result<StatusCode, Denied> {
-    let (owner, _) = listed(&app, &request, &id).await?;
+    let owner = identity::identify(&app, &request).await?.person.owner;
+    app.registry.listed(&owner, &id).await?;
     let title = one_line(&body.map_err(|rejection| Refused::bad(rejection.body_text()))?.title);
     if !(1..=TITLE_CHARS).contains(&title.chars().count()) {
         return Err(Refused::bad(format!("A title has 1 to {TITLE_CHARS} characters.")).into());
@@ -66,7 +67,8 @@ pub async fn delete(
     Path(id): Path<ConversationId>,
     request: HeaderMap,
 ) -> Result<StatusCode, Denied> {
-    let (owner, _) = listed(&app, &request, &id).await?;
+    let owner = identity::identify(&app, &request).await?.person.owner;
+    app.registry.listed(&owner, &id).await?;
     app.registry.delete(&owner, id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -76,7 +78,8 @@ pub async fn export(
     Path(id): Path<ConversationId>,
     request: HeaderMap,
 ) -> Result<impl IntoResponse, Denied> {
-    let (owner, title) = listed(&app, &request, &id).await?;
+    let owner = identity::identify(&app, &request).await?.person.owner;
+    let title = app.registry.listed(&owner, &id).await?;
     let conversation = app.registry.own(&owner, &id).await?;
     let headers = [
         (header::CONTENT_TYPE, "text/markdown; charset=utf-8"),
@@ -85,13 +88,6 @@ pub async fn export(
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
     ];
     Ok((headers, export::markdown(conversation, title).await?))
-}
-
-/// Who asks and the conversation's title, if it is in their list.
-async fn listed(app: &App, request: &HeaderMap, id: &ConversationId) -> Result<(Owner, String), Denied> {
-    let owner = identity::identify(app, request).await?.person.owner;
-    let title = app.registry.context.store.title(&owner, id).await?.ok_or_else(Refused::no_conversation)?;
-    Ok((owner, title))
 }
 
 pub fn bookmark(after: Option<String>) -> Result<Bookmark, Denied> {

@@ -16,10 +16,7 @@ use crate::{
 };
 use axum::{
     Json, Router,
-    extract::{
-        FromRequestParts,
-        rejection::{JsonRejection, QueryRejection},
-    },
+    extract::{FromRequestParts, rejection::JsonRejection},
     http::{HeaderValue, header, request::Parts},
     middleware::map_response,
     response::Response,
@@ -73,13 +70,9 @@ impl Admin {
     }
 }
 
+/// Not the API's `InBody`: a cookie counts here, so the content type has to keep out other sites' forms.
 type Sent<T> = Result<Json<T>, JsonRejection>;
-type Asked<T> = Result<axum::extract::Query<T>, QueryRejection>;
 
 fn body<T>(sent: Sent<T>) -> Result<T, Refused> {
     sent.map(|json| json.0).map_err(|rejection| Refused::bad(rejection.body_text()))
-}
-
-fn query<T>(asked: Asked<T>) -> Result<T, Refused> {
-    asked.map(|query| query.0).map_err(|rejection| Refused::bad(rejection.body_text()))
 }

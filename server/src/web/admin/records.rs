@@ -1,10 +1,10 @@
 //! What has happened: use, ratings and the audit record.
 
-use super::{Admin, Asked, query};
+use super::Admin;
 use crate::{
     refused::Refused,
     store::{Record, Usage, parse_time},
-    web::{App, denial::Denied},
+    web::{App, api::request::InQuery, denial::Denied},
 };
 use axum::{Json, extract::State};
 use serde::Deserialize;
@@ -23,8 +23,12 @@ pub struct Period {
     q: String,
 }
 
-pub async fn usage(State(app): State<Arc<App>>, _: Admin, asked: Asked<Period>) -> Result<Json<Usage>, Denied> {
-    let Period { days, q } = query(asked)?;
+pub async fn usage(
+    State(app): State<Arc<App>>,
+    _: Admin,
+    InQuery(asked): InQuery<Period>,
+) -> Result<Json<Usage>, Denied> {
+    let Period { days, q } = asked;
     let days = days.unwrap_or(30);
     if !(1..=LONGEST_PERIOD).contains(&days) {
         return Err(Refused::bad(format!("days: expected 1 to {LONGEST_PERIOD}, found {days}")).into());
@@ -40,12 +44,20 @@ pub struct Before {
     id: String,
 }
 
-pub async fn audit(State(app): State<Arc<App>>, _: Admin, asked: Asked<Before>) -> Result<Json<Value>, Denied> {
-    page(&app, Record::Audit, query(asked)?).await
+pub async fn audit(
+    State(app): State<Arc<App>>,
+    _: Admin,
+    InQuery(asked): InQuery<Before>,
+) -> Result<Json<Value>, Denied> {
+    page(&app, Record::Audit, asked).await
 }
 
-pub async fn feedback(State(app): State<Arc<App>>, _: Admin, asked: Asked<Before>) -> Result<Json<Value>, Denied> {
-    page(&app, Record::Feedback, query(asked)?).await
+pub async fn feedback(
+    State(app): State<Arc<App>>,
+    _: Admin,
+    InQuery(asked): InQuery<Before>,
+) -> Result<Json<Value>, Denied> {
+    page(&app, Record::Feedback, asked).await
 }
 
 /// Newest first.

@@ -55,7 +55,8 @@ pub async fn read(
     InPath(id): InPath<ConversationId>,
     InQuery(Earlier { before }): InQuery<Earlier>,
 ) -> Result<Json<bodies::Conversation>, Denied> {
-    let (conversation, title) = listed(&app, &person, &id).await?;
+    let title = app.registry.listed(&person.owner, &id).await?;
+    let conversation = app.registry.own(&person.owner, &id).await?;
     Ok(Json(page(&conversation, title, before).await?))
 }
 
@@ -68,11 +69,9 @@ pub async fn ask(
     let (seat, wish) = (app.registry.context.limits.seats.take(&person.owner)?, Wish { agent, model, mode });
     let follow = match conversation {
         Some(conversation) => {
-            let (conversation, _) = listed(&app, &person, &conversation).await?;
-            if wish != Wish::default() {
-                conversation.choose(wish).await?;
-            }
-            conversation.ask(&person, id.unwrap_or_else(random_id), text, files).await?
+            app.registry.listed(&person.owner, &conversation).await?;
+            let conversation = app.registry.own(&person.owner, &conversation).await?;
+            conversation.ask(&person, id.unwrap_or_else(random_id), text, files, wish).await?
         }
         None if id.is_some() => return Err(Refused::bad("`id` needs `conversation`. Create one first.").into()),
         None => begin(&app, &person, wish, text, files).await?,
@@ -95,7 +94,7 @@ pub async fn ask(
 async fn begin(app: &App, person: &Person, wish: Wish, text: String, files: Vec<FileId>) -> Result<Follow, Refused> {
     let choice = app.registry.context.grant(&ChoiceRecord::default(), wish)?;
     let conversation = app.registry.create(&person.owner, choice).await?;
-    let asked = conversation.ask(person, random_id(), text, files).await;
+    let asked = conversation.ask(person, random_id(), text, files, Wish::default()).await;
     if asked.is_err() {
         app.registry.discard(conversation).await?;
     }
@@ -139,12 +138,6 @@ pub async fn cancel(
     }
     conversation.cancel(turn).await;
     Ok(StatusCode::NO_CONTENT)
-}
-
-/// With its title. One that was deleted may linger in the registry, but not in the list.
-async fn listed(app: &App, person: &Person, id: &ConversationId) -> Result<(Arc<Conversation>, String), Refused> {
-    let title = app.registry.context.store.title(&person.owner, id).await?.ok_or_else(Refused::no_conversation)?;
-    Ok((app.registry.own(&person.owner, id).await?, title))
 }
 
 async fn page(

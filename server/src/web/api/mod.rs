@@ -4,7 +4,7 @@ pub mod bodies;
 mod conversations;
 mod events;
 mod openapi;
-mod request;
+pub mod request;
 mod shared;
 mod tasks;
 

@@ -102,6 +102,6 @@ impl Call<'_> {
             files.receive(files.find(owner, &id).await?, 0, file.bytes.clone()).await?;
             ids.push(id);
         }
-        conversation.ask(self.person, random_id(), text, ids).await
+        conversation.ask(self.person, random_id(), text, ids, Default::default()).await
     }
 }

@@ -137,8 +137,27 @@ async fn cancel_ends_the_running_turn_and_those_that_wait_and_a_form_holds_nothi
     let schema = json!({"type": "object", "properties": {"name": {"type": "string"}}});
     let form = json!({"mode": "form", "message": "Who?", "requestedSchema": schema});
     bridge.agent.on("Form", script().request("elicitation/create", form).say("Then not"));
-    let turn = ci.posts("/api/ask", json!({"text": "Form"})).await;
+    let path = turn_path(&ci.posts("/api/ask", json!({"text": "Form", "wait": false})).await);
+    let turn = wait::found("the end", async || Some(ci.gets(&path).await).filter(|it| it["state"] == "done")).await;
     assert_eq!([&turn["parts"][0]["content"]["form"]["state"], &turn["text"]], ["declined", "Then not"]);
+}
+
+#[tokio::test]
+async fn a_question_changes_the_model_only_if_it_is_taken_and_no_turn_is_ahead() {
+    let (bridge, ci) = start(json!({})).await;
+    bridge.agent.on("Long", script().wait("go").say("Over"));
+    let created = ci.posts("/api/conversations", json!({"agent": "legal"})).await;
+    let question = |id, text, model| json!({"conversation": created["id"], "id": id, "text": text, "model": model});
+    let mut first = question("1", "Long", None::<&str>);
+    first["wait"] = json!(false);
+    let path = conversation_path(&ci.posts("/api/ask", first).await);
+    assert_has(&ci.is_refused("POST /api/ask", question("2", "Hi", Some("large"))).await, "while turns wait or run");
+    bridge.agent.release("go");
+    assert_eq!(ci.posts("/api/ask", question("1", "Long", Some("large"))).await["text"], "Over");
+    assert_has(&ci.is_refused("POST /api/ask", question("2", " ", Some("large"))).await, "blank");
+    assert_eq!(ci.gets(&path).await["model"], created["model"]);
+    ci.posts("/api/ask", question("2", "Hi", Some("large"))).await;
+    assert_eq!(ci.gets(&path).await["model"], "large");
 }
 
 #[tokio::test]

@@ -132,14 +132,78 @@ async fn a_task_goes_on_after_a_restart_and_repeats_only_what_it_may() {
 
 #[tokio::test]
 async fn steps_wait_for_the_message_limit_and_old_tasks_go() {
-    let (bridge, ci) = start(json!({"limits": {"messagesPerMinute": 1}, "retentionDays": 2.0 / 86_400.0})).await;
-    let path =
-        begin(&ci, json!([{"id": "a", "prompt": "One"}, {"id": "b", "prompt": "Two", "dependsOn": ["a"]}])).await;
-    wait::found("the second step", async || ci.gets(&path).await["steps"][1].get("conversation").cloned()).await;
+    let (bridge, ci) = start(json!({"limits": {"messagesPerMinute": 2}, "retentionDays": 2.0 / 86_400.0})).await;
+    let steps = json!([{"id": "a", "prompt": "One"}, {"id": "b", "prompt": "Two"}]);
+    let path = begin(&ci, steps.clone()).await;
+    wait::found("the first step", async || ci.gets(&path).await["steps"][0].get("result").cloned()).await;
+    assert_eq!(column(&ci.gets(&path).await["steps"], "conversation")[1], "-");
+    assert_has(&ci.is_refused("POST /api/tasks", json!({"steps": steps})).await, "429 TOO_MANY_MESSAGES");
     ci.posts(&format!("{path}/cancel"), Value::Null).await;
     assert_eq!(column(&ci.gets(&path).await["steps"], "code"), ["-", "STOPPED"]);
     assert_eq!(bridge.agent.messages(), ["One"]);
     wait::found("the task to go", async || (ci.gets("/api/tasks").await["tasks"] == json!([])).then_some(())).await;
+}
+
+#[tokio::test]
+async fn a_step_fails_if_its_tool_is_refused_and_no_text_follows() {
+    for approvals in ["refuse", "ask"] {
+        let (bridge, ci) = start(json!({"approvals": approvals, "timeouts": {"approvalSeconds": 0.2}})).await;
+        bridge.agent.on("Mute", script().say("I will").asks_to_run("rm -r old"));
+        bridge.agent.on("Tell", script().asks_to_run("rm -r old").say("I may not"));
+        let steps = json!([
+            {"id": "a", "prompt": "Mute"}, {"id": "b", "prompt": "{{a.result}}"}, {"id": "c", "prompt": "Tell"},
+        ]);
+        let task = ended(&ci, &begin(&ci, steps).await).await;
+        assert_eq!(column(&task["steps"], "code"), ["TOOL_REFUSED", "DEPENDENCY_NOT_DONE", "-"]);
+    }
+}
+
+#[tokio::test]
+async fn a_stored_turn_is_followed_after_a_restart_and_runs_only_while_its_key_is_there() {
+    for keeps_key in [true, false] {
+        let (mut bridge, ci) = start(json!({"limits": {"turnsAtOnce": 1}})).await;
+        bridge.agent.on("Long", script().wait("never"));
+        let steps = json!([
+            {"id": "a", "prompt": "First"}, {"id": "long", "prompt": "Long"}, {"id": "b", "prompt": "{{a.result}}"},
+        ]);
+        let path = begin(&ci, steps).await;
+        bridge.agent.prompt("Long").await;
+        wait::found("the last turn", async || ci.gets(&path).await["steps"][2].get("turn").cloned()).await;
+        let first = conversation_path(&ci.gets(&path).await["steps"][0]);
+        assert_eq!(ci.call(&format!("DELETE {first}"), Value::Null).await.0, 204);
+        bridge.stop(Signal::KILL).await;
+        if !keeps_key {
+            let config = std::fs::read_to_string(bridge.path("chat-bridge.json")).unwrap();
+            bridge.write("chat-bridge.json", &config.replace(r#""ci""#, r#""other""#));
+            bridge.start().await;
+            let ops = Program::new(&bridge, OPS).await;
+            ops.posts("/api/ask", json!({"text": "Behind it"})).await;
+            bridge.stop(Signal::TERM).await;
+            bridge.write("chat-bridge.json", &config);
+        }
+        bridge.start().await;
+        let task = ended(&ci, &path).await;
+        let (code, last) = if keeps_key { ("-", "You said: First") } else { ("NOT_ALLOWED", "Behind it") };
+        assert_eq!(column(&task["steps"], "code"), ["-", "INTERRUPTED", code]);
+        assert_eq!(bridge.agent.messages(), ["First", "Long", last]);
+    }
+}
+
+#[tokio::test]
+async fn deleting_a_conversation_cancels_its_step_and_the_question_that_waits() {
+    let (bridge, ci) = start(json!({})).await;
+    bridge.agent.on("Long", script().wait("never"));
+    let path = begin(&ci, json!([{"id": "a", "prompt": "Long"}])).await;
+    bridge.agent.prompt("Long").await;
+    let step = ci.gets(&path).await["steps"][0].clone();
+    let delete = async {
+        let own = conversation_path(&step);
+        wait::found("the question", async || ci.gets(&own).await["turns"].get(1).cloned()).await;
+        ci.call(&format!("DELETE {own}"), Value::Null).await
+    };
+    let (turn, _) =
+        tokio::join!(ci.posts("/api/ask", json!({"conversation": step["conversation"], "text": "Next"})), delete);
+    assert_eq!([&turn["code"], &ended(&ci, &path).await["steps"][0]["code"]], ["STOPPED"; 2]);
 }
 
 #[tokio::test]
