@@ -47,7 +47,7 @@ impl Actor {
         };
         form.state = if values.is_some() { FormState::Answered } else { FormState::Declined };
         if let Some(values) = values {
-            fill(&mut form, values).map_err(|reason| Refused::bad(reason))?;
+            fill(&mut form, values).map_err(Refused::bad)?;
         }
         self.replace_form(at, form.clone());
         let open = self.forms.remove(index);

@@ -41,6 +41,6 @@ async fn a_database_of_0_1_0_opens_whole() -> Result<()> {
     );
     assert_eq!(store.ratings(id).await?[0].comment, "Good");
     let (tasks, _) = store.tasks(&Owner("key:ci".into()), Bookmark::START).await?;
-    assert_eq!(store.task(&tasks[0].id).await?.context("its task")?.steps.len(), 1);
+    assert_eq!(store.task(&tasks[0].id).await?.context("its task")?.plans.len(), 1);
     Ok(())
 }
