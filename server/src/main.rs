@@ -9,6 +9,7 @@ mod conversation;
 mod files;
 mod guide;
 mod limits;
+mod locks;
 mod logging;
 mod metrics;
 mod page;

@@ -1,13 +1,13 @@
 //! Finds conversations for their owners, and keeps in memory those that are in use.
 
 use crate::{
-    conversation::{Context, Conversation, Expiry, LiveTurn, leftovers},
+    conversation::{Context, Conversation, Expiry, Follow, LiveTurn, leftovers},
     limits::Claim,
     refused::Refused,
     store::{ChoiceRecord, ConversationRecord, Owner, Write},
 };
 use anyhow::Result;
-use chat_bridge_protocol::ConversationId;
+use chat_bridge_protocol::{ConversationId, Wish};
 use std::{collections::HashMap, sync::Arc, time::Duration};
 use tokio::sync::Mutex;
 
@@ -83,6 +83,21 @@ impl Registry {
         let id = record.id.clone();
         self.context.store.write(vec![Write::Conversation(record), Write::Listed(id.clone())]).await?;
         self.own(owner, &id).await
+    }
+
+    /// Asks in a new conversation. A question that is refused leaves none behind.
+    pub async fn begin<Asking: Future<Output = Result<Follow, Refused>>>(
+        &self,
+        owner: &Owner,
+        wish: Wish,
+        ask: impl FnOnce(Arc<Conversation>) -> Asking,
+    ) -> Result<Follow, Refused> {
+        let conversation = self.create(owner, self.context.grant(&ChoiceRecord::default(), wish)?).await?;
+        let asked = ask(conversation.clone()).await;
+        if asked.is_err() {
+            self.discard(conversation).await?;
+        }
+        asked
     }
 
     pub async fn own(&self, owner: &Owner, id: &ConversationId) -> Result<Arc<Conversation>, Refused> {

@@ -6,11 +6,11 @@
 use super::{
     Fault, elicitation,
     lines::{self, Line, TextJoiner},
-    locks::Locks,
     process::{self, Exit, Launch},
     supervisor,
     translate::{self, AgentCommand, Translated, Update},
 };
+use crate::locks::Locks;
 use agent_client_protocol::{
     self as rpc, Client, JsonRpcRequest, Lines, UntypedMessage, on_receive_request,
     schema::ProtocolVersion,

@@ -14,7 +14,6 @@ mod health;
 mod known;
 mod launch;
 mod lines;
-mod locks;
 mod mcp;
 mod media;
 mod menu;
@@ -37,7 +36,7 @@ pub use fault::Fault;
 pub use health::Health;
 pub use mcp::PageServer;
 pub use media::{Block, Media};
-pub use opencode::plan_set_by;
+pub use opencode::{find as find_opencode, plan_set_by};
 pub use pool::Lease;
 pub use process::own_binary;
 pub use saved::Said;
@@ -46,6 +45,7 @@ pub use translate::{FileChange, Reply, ToolPatch, Update};
 
 use crate::{
     config::{self, Config},
+    locks::Locks,
     store::{ChoiceRecord, Owner, SessionRef},
     workspace::{Folder, Workspaces, create_private},
 };
@@ -54,7 +54,6 @@ use chat_bridge_protocol::FailureCode;
 use choice::{Choice, Kind};
 use connection::Shared;
 use known::Known;
-use locks::Locks;
 use menu::Menu;
 use offer::Offer;
 use placement::{Placement, Reach, Sharing};

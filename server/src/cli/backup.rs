@@ -1,5 +1,6 @@
 //! `chat-bridge backup`: a copy of the data folder, made while the server runs.
 
+use super::doctor::SCRATCH;
 use crate::{
     config::Config,
     files::{
@@ -124,10 +125,12 @@ fn copy_workspaces(from: &Path, to: &Path) -> Result<usize> {
 }
 
 /// An agent's home holds a copy of the admin's login, and a database that cannot be copied while it is open.
+/// The doctor's folders hold such homes too.
 fn is_agents_own(path: &Path) -> bool {
     let names: Vec<_> = path.iter().map(|name| name.to_str().unwrap_or_default()).collect();
     let (["agents", _, below @ ..] | below) = &names[..];
     matches!(below, ["people", _, "home" | "tmp"] | ["shared", "home" | "tmp"])
+        || matches!(names[..], [name] if name.starts_with(SCRATCH))
 }
 
 /// One wait for the disk, not one for each file.

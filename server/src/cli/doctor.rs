@@ -21,6 +21,9 @@ use std::{
 };
 use tokio::signal::unix::{SignalKind, signal};
 
+/// Begins the name of a folder in which the agents are tried out.
+pub const SCRATCH: &str = "doctor-";
+
 /// With less room than this for the data folder, there is a warning.
 const LOW_DISK_MEGABYTES: u64 = 500;
 
@@ -134,7 +137,7 @@ impl Scratch {
     fn new(parent: &Path) -> Result<Self> {
         ensure!(parent.is_dir() || !parent.exists(), "{} is not a folder", parent.display());
         let made = parent.ancestors().take_while(|dir| !dir.exists()).map(PathBuf::from).collect();
-        let scratch = Self { path: parent.join(format!("doctor-{}", random_id())), made };
+        let scratch = Self { path: parent.join(format!("{SCRATCH}{}", random_id())), made };
         create_private(&scratch.path)
             .and_then(|()| fs::write(scratch.path.join("written"), "by chat-bridge doctor"))
             .with_context(|| format!("cannot write in {}", parent.display()))?;

@@ -1,5 +1,6 @@
 //! `chat-bridge init`: writes a commented config and policy to start from.
 
+use crate::{agent::find_opencode, config::Config};
 use anyhow::{Context, Result, bail, ensure};
 use std::{
     fs::{self, File},
@@ -72,7 +73,10 @@ pub fn run(config_file: Option<PathBuf>, options: Options) -> Result<ExitCode> {
     create(&policy_file, &policy).inspect_err(|_| _ = fs::remove_file(&config_file))?;
 
     println!("Wrote {} and {}. Next:\n", config_file.display(), policy_file.display());
-    println!("  Install OpenCode, and log in with `opencode auth login`.");
+    // The config's variables include those of `.env`.
+    let env = Config::load(Some(&config_file)).map_or_else(|_| std::env::vars_os().collect(), |config| config.env);
+    let first = if find_opencode(&env).is_some() { "Unless you have already," } else { "Install OpenCode, and" };
+    println!("  {first} log in with `opencode auth login`.");
     if options.model.is_none() {
         println!("  Put a name from `opencode models` under \"model\" in {}.", policy_file.display());
     }

@@ -1,7 +1,7 @@
 //! The one task that changes a conversation. It never waits for the agent, so Stop always gets through.
 
 use super::{
-    Context, Expiry, WAITING_MESSAGES,
+    Context, Expiry, FLEETING, WAITING_MESSAGES,
     approvals::Approvals,
     commands::{self, Builtin},
     fold::{self, Answer},
@@ -173,17 +173,18 @@ impl Actor {
         }
     }
 
-    /// Ends the turn that the agent was working on when the server stopped. Turns that it never got wait again.
+    /// Ends the turn that the agent was working on when the server stopped. Turns that it never got wait again,
+    /// unless they are [`FLEETING`].
     fn interrupt(&mut self) {
         self.log.send_modify(|log| {
-            for (turn, state) in log.turns().map(|turn| (turn.id, turn.state)).collect::<Vec<_>>() {
-                match state {
-                    TurnState::Working | TurnState::Quiet => {
-                        fold::settle_calls(log, turn, Outcome::Interrupted);
-                        log.set_state(turn, TurnState::Ended(Outcome::Interrupted));
-                    }
-                    TurnState::InLine(_) | TurnState::Starting => log.set_state(turn, TurnState::Queued),
-                    TurnState::Queued | TurnState::Ended(_) => {}
+            let open = log.turns().filter(|turn| !turn.state.is_ended());
+            let open = Vec::from_iter(open.map(|turn| (turn.id, turn.state, turn.message_id.starts_with(FLEETING))));
+            for (turn, state, is_fleeting) in open {
+                if is_fleeting || matches!(state, TurnState::Working | TurnState::Quiet) {
+                    fold::settle_calls(log, turn, Outcome::Interrupted);
+                    log.set_state(turn, TurnState::Ended(Outcome::Interrupted));
+                } else if state != TurnState::Queued {
+                    log.set_state(turn, TurnState::Queued);
                 }
             }
         });

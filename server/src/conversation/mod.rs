@@ -62,6 +62,8 @@ const COMMAND_QUEUE: usize = 16;
 /// Messages that may wait for their turn. Past it, a message is refused.
 const WAITING_MESSAGES: usize = 20;
 const MESSAGE_ID_BYTES: usize = 128;
+/// Begins the id of a message whose sender cannot come back for the answer, so it never waits for the next start.
+pub const FLEETING: &str = "/v1/";
 
 /// What all conversations share.
 pub struct Context {

@@ -6,7 +6,7 @@
 use super::{Context, actor::Actor, commands::escape, markers};
 use crate::{
     agent::{Agent, Fault, Home, Said},
-    store::{Borrowed, ConversationRecord, PartRecord, SessionRef, TurnRecord},
+    store::{Act, Borrowed, ConversationRecord, PartRecord, SessionRef, TurnRecord, Write},
 };
 use chat_bridge_protocol::{FailureCode, Outcome, TurnId};
 use futures_util::{FutureExt, future::BoxFuture};
@@ -176,6 +176,8 @@ impl Errand {
             ));
         } else if let Some(chat) = theirs {
             tracing::info!(admin = ?self.home.owner.0, conversation = chat.id.0, "an admin mirrors a conversation");
+            let act = Act { what: "mirror", person: chat.owner.clone(), by: self.home.owner.clone() };
+            self.context.store.write(vec![Write::Act(act)]).await.map_err(unreadable)?;
         }
         let (said, title) = (self.said(&entry).await?, escape(&entry.title));
         Ok(match only_to_read {

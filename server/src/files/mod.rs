@@ -11,6 +11,7 @@ mod upload;
 
 use crate::{
     config::Config,
+    locks::Locks,
     refused::Refused,
     store::{FileRecord, Owner, Stage, Store, StoredFile, Write, now, random_id},
     workspace::create_private,
@@ -38,6 +39,7 @@ pub struct Files {
     /// `limits.uploadBytes`.
     pub max_bytes: u64,
     readers: Semaphore,
+    senders: Locks<Owner>,
 }
 
 impl Files {
@@ -45,7 +47,13 @@ impl Files {
         let folder = folder(config);
         create_private(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
         let max_bytes = config.limits.upload_bytes.into();
-        Ok(Self { folder, store: store.clone(), max_bytes, readers: Semaphore::new(READERS) })
+        Ok(Self {
+            folder,
+            store: store.clone(),
+            max_bytes,
+            readers: Semaphore::new(READERS),
+            senders: Locks::default(),
+        })
     }
 
     /// `id` must come from a stored record.

@@ -13,12 +13,17 @@ use std::{
     io,
     os::unix::fs::FileExt,
 };
-use tokio::task::spawn_blocking;
+use tokio::{sync::OwnedMutexGuard, task::spawn_blocking};
 
 /// One person's uploads that no message has used. Past it, the oldest is removed.
 const UNSENT_FILES: usize = 5 * FILES_PER_MESSAGE;
 
 impl Files {
+    /// To hold from a message's first upload until it is sent, so that messages do not push out each other's files.
+    pub async fn one_message_at_a_time(&self, owner: &Owner) -> OwnedMutexGuard<()> {
+        self.senders.lock(owner.clone()).await
+    }
+
     pub async fn begin(&self, owner: &Owner, NewFile { name, size }: NewFile) -> Result<FileInfo, Refused> {
         if size > self.max_bytes {
             let message = format!("The file is larger than {} bytes (limits.uploadBytes).", self.max_bytes);

@@ -1,13 +1,13 @@
 //! `GET /api/audit` and `GET /api/feedback`: the audit record and the ratings of answers as JSON Lines, for admins.
 
-use super::{App, denial::Denied, identity};
+use super::{App, api::request::InQuery, denial::Denied, identity};
 use crate::{
     refused::Refused,
     store::{Record, parse_time},
 };
 use axum::{
     body::Body,
-    extract::{Query, State},
+    extract::State,
     http::{HeaderMap, header},
     response::IntoResponse,
 };
@@ -21,13 +21,17 @@ pub struct Range {
     since: Option<String>,
 }
 
-pub async fn audit(State(app): State<Arc<App>>, Query(range): Query<Range>, request: HeaderMap) -> impl IntoResponse {
+pub async fn audit(
+    State(app): State<Arc<App>>,
+    InQuery(range): InQuery<Range>,
+    request: HeaderMap,
+) -> impl IntoResponse {
     export(app, Record::Audit, range, request).await
 }
 
 pub async fn feedback(
     State(app): State<Arc<App>>,
-    Query(range): Query<Range>,
+    InQuery(range): InQuery<Range>,
     request: HeaderMap,
 ) -> impl IntoResponse {
     export(app, Record::Feedback, range, request).await

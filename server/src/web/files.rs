@@ -1,6 +1,11 @@
 //! `/api/files`: uploads in pieces, downloads, and the list of a conversation's files.
 
-use super::{App, denial::Denied, identity};
+use super::{
+    App,
+    api::request::{InPath, InQuery},
+    denial::Denied,
+    identity,
+};
 use crate::{
     conversation::attachments,
     files::no_such_file,
@@ -11,7 +16,7 @@ use crate::{
 use axum::{
     Json,
     body::{Body, to_bytes},
-    extract::{Path, Query, State},
+    extract::State,
     http::{HeaderMap, StatusCode, header},
     response::{IntoResponse, Response},
 };
@@ -73,8 +78,8 @@ pub async fn begin(State(app): State<Arc<App>>, request: HeaderMap, body: Body) 
 
 pub async fn receive(
     State(app): State<Arc<App>>,
-    Path(id): Path<FileId>,
-    Query(Piece { offset, agent, model }): Query<Piece>,
+    InPath(id): InPath<FileId>,
+    InQuery(Piece { offset, agent, model }): InQuery<Piece>,
     request: HeaderMap,
     body: Body,
 ) -> Result<Response, Denied> {
@@ -91,7 +96,7 @@ pub async fn receive(
 
 pub async fn withdraw(
     State(app): State<Arc<App>>,
-    Path(id): Path<FileId>,
+    InPath(id): InPath<FileId>,
     request: HeaderMap,
 ) -> Result<StatusCode, Denied> {
     app.registry.context.files.withdraw(&owner(&app, &request).await?, &id).await?;
@@ -100,7 +105,7 @@ pub async fn withdraw(
 
 pub async fn list(
     State(app): State<Arc<App>>,
-    Query(Listing { conversation }): Query<Listing>,
+    InQuery(Listing { conversation }): InQuery<Listing>,
     request: HeaderMap,
 ) -> Result<impl IntoResponse, Denied> {
     let mut list = FileList::default();
@@ -113,7 +118,7 @@ pub async fn list(
 
 pub async fn download(
     State(app): State<Arc<App>>,
-    Path(id): Path<FileId>,
+    InPath(id): InPath<FileId>,
     request: HeaderMap,
 ) -> Result<impl IntoResponse, Denied> {
     let files = &app.registry.context.files;

@@ -1,6 +1,11 @@
 //! `/api/conversations`: list, search, rename, delete and export one's own.
 
-use super::{App, denial::Denied, identity};
+use super::{
+    App,
+    api::request::{InPath, InQuery},
+    denial::Denied,
+    identity,
+};
 use crate::{
     conversation::export,
     limits::Claim,
@@ -9,7 +14,7 @@ use crate::{
 };
 use axum::{
     Json,
-    extract::{Path, Query, State, rejection::JsonRejection},
+    extract::{State, rejection::JsonRejection},
     http::{HeaderMap, StatusCode, header},
     response::IntoResponse,
 };
@@ -29,7 +34,7 @@ pub struct Wish {
 
 pub async fn list(
     State(app): State<Arc<App>>,
-    Query(Wish { q, after }): Query<Wish>,
+    InQuery(Wish { q, after }): InQuery<Wish>,
     request: HeaderMap,
 ) -> Result<impl IntoResponse, Denied> {
     let owner = identity::identify(&app, &request).await?.person.owner;
@@ -45,7 +50,7 @@ pub async fn list(
 
 pub async fn rename(
     State(app): State<Arc<App>>,
-    Path(id): Path<ConversationId>,
+    InPath(id): InPath<ConversationId>,
     request: HeaderMap,
     body: Result<Json<Rename>, JsonRejection>,
 ) -> Result<StatusCode, Denied> {
@@ -64,7 +69,7 @@ pub async fn rename(
 
 pub async fn delete(
     State(app): State<Arc<App>>,
-    Path(id): Path<ConversationId>,
+    InPath(id): InPath<ConversationId>,
     request: HeaderMap,
 ) -> Result<StatusCode, Denied> {
     let owner = identity::identify(&app, &request).await?.person.owner;
@@ -75,7 +80,7 @@ pub async fn delete(
 
 pub async fn export(
     State(app): State<Arc<App>>,
-    Path(id): Path<ConversationId>,
+    InPath(id): InPath<ConversationId>,
     request: HeaderMap,
 ) -> Result<impl IntoResponse, Denied> {
     let owner = identity::identify(&app, &request).await?.person.owner;

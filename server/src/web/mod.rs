@@ -17,6 +17,7 @@ mod openai;
 mod pages;
 mod routes;
 mod socket;
+mod unrouted;
 
 pub use api::bodies;
 pub use listener::{Listener, check_address};

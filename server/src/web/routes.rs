@@ -1,6 +1,6 @@
 //! Which path leads where, and the small endpoints.
 
-use super::{App, admin, api, audit, files, guard, history, identity, openai, pages, socket};
+use super::{App, admin, api, audit, files, guard, history, identity, openai, pages, socket, unrouted};
 use crate::agent::{Agent, Health};
 use axum::{
     Json, Router,
@@ -33,7 +33,9 @@ pub fn router(app: Arc<App>) -> Router {
         .merge(pages::routes(&app.config));
     let prefix = app.config.web.public_url.as_ref().map_or("", |url| url.path().trim_end_matches('/'));
     let routes = if prefix.is_empty() { routes } else { also_under(prefix, routes) };
-    routes.layer(from_fn_with_state(app, guard::own_host))
+    routes
+        .layer(from_fn_with_state(prefix.to_owned(), unrouted::give_code))
+        .layer(from_fn_with_state(app, guard::own_host))
 }
 
 /// A proxy may strip the path of `web.publicUrl` or keep it.

@@ -11,6 +11,7 @@ async fn initialised(purpose: &str) -> Setup {
     setup.write(setup.home().join(".config/opencode/opencode.json"), &global.to_string());
     let (passed, output) = setup.run(&["init", purpose, "--model", "local/scripted"]).await;
     assert!(passed, "{output}");
+    assert_lacks(&output, "Install OpenCode");
     setup
 }
 
@@ -47,7 +48,8 @@ async fn nothing_is_overwritten_or_half_written() {
     let setup = Setup::bare();
     assert_has(&setup.run(&["init"]).await.1, "documents");
     assert_has(&setup.run(&["init", "chat", "--model", "big"]).await.1, "a slash");
-    assert!(setup.run(&["init", "chat", "--config", "site/bridge.json"]).await.0);
+    let (passed, output) = setup.run(&["init", "chat", "--config", "site/bridge.json"]).await;
+    assert!(passed && output.contains("Install OpenCode"), "{output}");
     assert!(setup.path("site/bridge.json").exists() && setup.path("site/opencode.json").exists());
 }
 

@@ -251,6 +251,46 @@ async fn a_failed_turn_is_an_error_and_is_not_run_again_and_a_client_that_leaves
 }
 
 #[tokio::test]
+async fn a_request_that_waits_when_the_server_stops_is_not_run_at_the_next_start() {
+    for signal in [Signal::TERM, Signal::KILL] {
+        let settings = json!({"limits": {"turnsAtOnce": 1}, "timeouts": {"shutdownSeconds": 600}});
+        let mut bridge = setup().config(settings).start().await;
+        bridge.agent.on("Long", script().say("Half").wait("end"));
+        let mut visitor = bridge.visitor().await;
+        visitor.sends("Long").await;
+        visitor.sees("Half").await;
+        let request = || bridge.request(Method::POST, "/v1/chat/completions").bearer_auth(KEY);
+        let waiting = request().json(&streamed("sales", &["Waiting"])["body"]).send().await.unwrap();
+        processes::signal(bridge.pid(), signal);
+        if signal == Signal::TERM {
+            bridge.logs("stopping").await;
+            let late = request().json(&chat("sales", &["Late"])).send().await.unwrap();
+            assert!(late.status() == 503 && !late.headers().contains_key("x-should-retry"));
+            bridge.agent.release("end");
+        }
+        bridge.exited().await;
+        drop(waiting);
+        bridge.start().await;
+        assert_eq!(post(&bridge, KEY, &chat("sales", &["Next"])).await.0, 200);
+        assert_eq!(bridge.agent.messages(), ["Long", "Next"]);
+    }
+}
+
+#[tokio::test]
+async fn parallel_requests_keep_their_files_and_one_past_the_limit_stores_none() {
+    let settings = json!({"dataDir": "../data", "limits": {"messagesPerMinute": 8}});
+    let bridge = setup().config(settings).start().await;
+    let file = json!({"type": "file", "file": {"filename": "a.txt", "file_data": "data:text/plain;base64,aGVyb24="}});
+    let body = json!({"model": "sales", "messages": [{"role": "user", "content": vec![file; 10]}]});
+    for (status, reply) in futures_util::future::join_all((0..8).map(|_| post(&bridge, KEY, &body))).await {
+        assert_eq!(status, 200, "{reply}");
+    }
+    let stored = || bridge.scratch().join("data/files").read_dir().unwrap().count();
+    let before = stored();
+    assert_eq!((post(&bridge, KEY, &body).await.0, stored()), (429, before));
+}
+
+#[tokio::test]
 async fn opencode_uses_an_agent_as_its_model_and_goes_on_in_the_same_session() {
     let bridge = setup().start().await;
     let provider = json!({

@@ -74,6 +74,8 @@ async fn an_admin_attaches_a_session_from_the_terminal_under_the_policy() {
     assert_has(&admin.asks("/p 1").await.answer(), "1. heron (first)");
     assert_has(&admin.asks("/s 1").await.answer(), "can only be mirrored");
     assert_has(&admin.asks("/m 1").await.answer(), "You said: heron");
+    let row = bridge.audit(&[]).pop().unwrap();
+    assert_eq!([&row["tool"], &row["person"], &row["decidedBy"]], ["mirror", "key:first", "key:boss"]);
     assert_has(&admin.asks("/p 2").await.answer(), "1. Refactoring");
     assert_has(&admin.asks("/s 1").await.answer(), "You said: plover");
     assert!(admin.asks("Go on").await.notices().is_empty());

@@ -90,15 +90,9 @@ pub async fn ask(
     Ok((status, Json(turn)).into_response())
 }
 
-/// A question that is refused leaves no conversation behind.
 async fn begin(app: &App, person: &Person, wish: Wish, text: String, files: Vec<FileId>) -> Result<Follow, Refused> {
-    let choice = app.registry.context.grant(&ChoiceRecord::default(), wish)?;
-    let conversation = app.registry.create(&person.owner, choice).await?;
-    let asked = conversation.ask(person, random_id(), text, files, Wish::default()).await;
-    if asked.is_err() {
-        app.registry.discard(conversation).await?;
-    }
-    asked
+    let ask = |new: Arc<Conversation>| async move { new.ask(person, random_id(), text, files, Wish::default()).await };
+    app.registry.begin(&person.owner, wish, ask).await
 }
 
 pub async fn turn(

@@ -3,7 +3,7 @@
 use super::{App, Denied};
 use crate::{person::Person, refused::Refused, web::identity};
 use axum::{
-    body::to_bytes,
+    body::{Body, Bytes, to_bytes},
     extract::{FromRequest, FromRequestParts, Path, Query, Request},
     http::request::Parts,
 };
@@ -59,14 +59,18 @@ impl<T: DeserializeOwned> FromRequest<Arc<App>> for InBody<T> {
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Denied> {
         // JSON may spend six bytes on one.
         let limit = BODY_BYTES.max(7 * app.config.limits.message_bytes as usize);
-        let body = timeout(SLOW_BODY, to_bytes(request.into_body(), limit)).await;
-        let body = body.map_err(|_| Refused::bad(format!("A body has {SLOW_BODY:?} to arrive.")))?;
-        let body =
-            body.map_err(|_| Refused::new(Refusal::MessageTooLong, format!("A body has at most {limit} bytes.")))?;
-        let json = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body);
-        let json = if json.trim_ascii().is_empty() { b"{}" } else { json };
+        let json = json_text(request.into_body(), limit).await?;
+        let json = if json.trim_ascii().is_empty() { b"{}" } else { &json[..] };
         Ok(Self(serde_json::from_slice(json).map_err(|error| unreadable("body", error))?))
     }
+}
+
+/// The body, without a byte order mark.
+pub async fn json_text(body: Body, limit: usize) -> Result<Bytes, Refused> {
+    let body = timeout(SLOW_BODY, to_bytes(body, limit)).await;
+    let body = body.map_err(|_| Refused::bad(format!("A body has {SLOW_BODY:?} to arrive.")))?;
+    let body = body.map_err(|_| Refused::new(Refusal::MessageTooLong, format!("A body has at most {limit} bytes.")))?;
+    Ok(body.slice_ref(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&body)))
 }
 
 fn unreadable(what: &str, error: impl Display) -> Refused {

@@ -3,7 +3,6 @@
 use super::{error::Error, start::Asked};
 use crate::{
     conversation::{BETWEEN_TEXTS, Change},
-    limits::Seat,
     store::now,
 };
 use axum::{
@@ -26,14 +25,15 @@ pub struct Answer {
     reasoning: String,
     /// All parts but texts, as they were last seen.
     parts: BTreeMap<PartId, Part>,
+    /// Whether the agent got the message.
+    has_run: bool,
     outcome: Option<Outcome>,
-    _seat: Seat,
 }
 
 impl Answer {
-    pub fn new(asked: Asked, model: String, seat: Seat) -> Self {
+    pub fn new(asked: Asked, model: String) -> Self {
         let (content, reasoning, parts) = Default::default();
-        Self { asked, model, created: now() / 1000, content, reasoning, parts, outcome: None, _seat: seat }
+        Self { asked, model, created: now() / 1000, content, reasoning, parts, has_run: false, outcome: None }
     }
 
     pub async fn whole(mut self) -> Result<Response, Error> {
@@ -97,7 +97,7 @@ impl Answer {
                         content += &format!("{gap}[{note}]");
                     }
                 }
-                Change::State(_) => {}
+                Change::State(state) => self.has_run |= matches!(state, TurnState::Working | TurnState::Quiet),
             }
             self.content += &content;
             self.reasoning += &reasoning;
@@ -109,6 +109,13 @@ impl Answer {
 
     /// The client may ask again as soon as it has the end, so the answer is remembered first.
     async fn finish(&mut self) -> Result<&'static str, Error> {
+        if self.outcome == Some(Outcome::Interrupted)
+            && !self.has_run
+            && self.content.is_empty()
+            && self.parts.is_empty()
+        {
+            return Err(Error::stopping());
+        }
         let reason = Error::unless_answered(self.outcome.expect("the turn has ended"))?;
         self.asked.remember(&self.content).await;
         Ok(reason)

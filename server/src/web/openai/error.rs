@@ -22,6 +22,13 @@ impl Error {
         Self::from(Refused::bad(message)).about(param)
     }
 
+    /// The agent never got the message, so the client may send it again.
+    pub fn stopping() -> Self {
+        let mut cause = Progress::from(TurnState::Ended(Outcome::Interrupted));
+        cause.message = Some("The server is stopping, and the agent did not get the message. Send it again.".into());
+        Self { status: StatusCode::SERVICE_UNAVAILABLE, headers: Box::default(), cause, param: None }
+    }
+
     pub fn about(self, param: &'static str) -> Self {
         Self { param: Some(param), ..self }
     }

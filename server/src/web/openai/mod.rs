@@ -6,26 +6,25 @@ mod history;
 mod request;
 mod start;
 
-use super::{App, identity};
+use super::{App, api::request::json_text, identity};
 use crate::{person::Person, refused::Refused};
 use axum::{
     Json, Router,
-    body::{Body, to_bytes},
+    body::Body,
     extract::{Path, State},
     http::{HeaderMap, StatusCode},
     response::Response,
     routing::{get, post},
 };
 use chat_bridge_protocol::{Refusal, Wish};
-use error::Error;
+pub use error::Error;
 use request::Request;
 use serde_json::{Value, json};
-use std::{sync::Arc, time::Duration};
-use tokio::{task::spawn_blocking, time::timeout};
+use std::sync::Arc;
+use tokio::task::spawn_blocking;
 
 /// A request holds the whole history, its files too.
 const BODY_BYTES: usize = 32 * 1024 * 1024;
-const SLOW_BODY: Duration = Duration::from_secs(5 * 60);
 
 pub fn routes() -> Router<Arc<App>> {
     Router::new()
@@ -80,15 +79,15 @@ async fn describe(
 async fn complete(State(app): State<Arc<App>>, headers: HeaderMap, body: Body) -> Result<Response, Error> {
     let person = caller(&app, &headers)?;
     let seat = app.registry.context.limits.seats.take(&person.owner)?;
-    let body = timeout(SLOW_BODY, to_bytes(body, BODY_BYTES)).await.ok().and_then(Result::ok).ok_or_else(|| {
-        let message = format!("A request carries at most {BODY_BYTES} bytes, and has {SLOW_BODY:?} to arrive.");
-        Refused::new(Refusal::MessageTooLong, message)
-    })?;
+    let body = json_text(body, BODY_BYTES).await?;
     // Megabytes of it would hold up every other conversation.
     let Request { model, stream, history } = spawn_blocking(move || Request::read(&body)).await??;
     let wish = find_model(&app, &model)?;
+    if app.registry.context.limits.line.is_closed() {
+        return Err(Error::stopping());
+    }
     // In a task of its own, so that a client that leaves meanwhile leaves no turn running that nobody knows of.
-    let asked = tokio::spawn(start::ask(app.registry.clone(), person, wish, history)).await??;
-    let answer = answer::Answer::new(asked, model, seat);
+    let asked = tokio::spawn(start::ask(app.registry.clone(), person, seat, wish, history)).await??;
+    let answer = answer::Answer::new(asked, model);
     if stream { Ok(answer.streamed()) } else { answer.whole().await }
 }

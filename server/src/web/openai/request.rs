@@ -39,14 +39,10 @@ struct Written {
 
 impl Request {
     pub fn read(body: &[u8]) -> Result<Self, Error> {
-        let body: Body =
-            serde_json::from_slice(body.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(body)).map_err(|error| {
-                let reason = error.to_string();
-                Error::bad(
-                    "body",
-                    format!("The request cannot be read: {}", &reason[..reason.floor_char_boundary(300)]),
-                )
-            })?;
+        let body: Body = serde_json::from_slice(body).map_err(|error| {
+            let reason = error.to_string();
+            Error::bad("body", format!("The request cannot be read: {}", &reason[..reason.floor_char_boundary(300)]))
+        })?;
         body.check_demands()?;
         let read = |(at, written): (usize, Written)| {
             written.read().map_err(|reason| Error::bad("messages", format!("messages[{at}] {reason}.")))

@@ -2,11 +2,12 @@
 
 use super::history::{Fingerprint, History, Role};
 use crate::{
-    conversation::{Conversation, Follow},
+    conversation::{Conversation, FLEETING, Follow},
+    limits::Seat,
     person::Person,
     refused::Refused,
     registry::Registry,
-    store::{ChoiceRecord, Write, one_line, random_id},
+    store::{Write, one_line, random_id},
 };
 use chat_bridge_protocol::{NewFile, Wish};
 use std::sync::Arc;
@@ -18,6 +19,7 @@ pub struct Asked {
     pub follow: Follow,
     registry: Arc<Registry>,
     messages: Fingerprint,
+    _seat: Seat,
 }
 
 impl Asked {
@@ -39,13 +41,19 @@ impl Drop for Asked {
     }
 }
 
-pub async fn ask(registry: Arc<Registry>, person: Person, wish: Wish, history: History) -> Result<Asked, Refused> {
+pub async fn ask(
+    registry: Arc<Registry>,
+    person: Person,
+    seat: Seat,
+    wish: Wish,
+    history: History,
+) -> Result<Asked, Refused> {
     let call = Call { registry: &registry, person: &person, history: &history };
     let follow = match call.go_on(&wish).await? {
         Some(follow) => follow,
         None => call.begin(wish).await?,
     };
-    Ok(Asked { follow, registry, messages: history.whole })
+    Ok(Asked { follow, registry, messages: history.whole, _seat: seat })
 }
 
 struct Call<'a> {
@@ -71,15 +79,12 @@ impl Call<'_> {
         let (context, owner, text) = (&self.registry.context, &self.person.owner, self.text_from(0)?);
         let title: String = one_line(self.history.question()).chars().take(TITLE_CHARS).collect();
         let is_titled_wrongly = text != self.history.question() && !title.is_empty();
-        let conversation = self.registry.create(owner, context.grant(&ChoiceRecord::default(), wish)?).await?;
-        let (sent, id) = (self.send(&conversation, text, 0).await, conversation.id.clone());
-        drop(conversation);
-        match &sent {
-            Ok(_) if is_titled_wrongly => drop(context.store.write(vec![Write::Title(id, title)]).await),
-            Ok(_) => {}
-            Err(_) => drop(self.registry.delete(owner, id).await),
+        let send = |conversation| async move { self.send(&conversation, text, 0).await };
+        let follow = self.registry.begin(owner, wish, send).await?;
+        if is_titled_wrongly {
+            drop(context.store.write(vec![Write::Title(follow.conversation().id.clone(), title)]).await);
         }
-        sent
+        Ok(follow)
     }
 
     /// Refuses a text that is too long before anything is stored for it.
@@ -97,11 +102,19 @@ impl Call<'_> {
 
     async fn send(&self, conversation: &Arc<Conversation>, text: String, start: usize) -> Result<Follow, Refused> {
         let (files, owner, mut ids) = (&self.registry.context.files, &self.person.owner, Vec::new());
+        let mut _alone = None;
+        if self.history.files_from(start).next().is_some() {
+            _alone = Some(files.one_message_at_a_time(owner).await);
+            // Reading files is costly, so it is not done for a message that will be refused.
+            let allowance = &self.registry.context.limits.allowance;
+            allowance.check_message(owner)?;
+            allowance.check_tokens(owner)?;
+        }
         for file in self.history.files_from(start) {
             let id = files.begin(owner, NewFile { name: file.name.clone(), size: file.bytes.len() as u64 }).await?.id;
             files.receive(files.find(owner, &id).await?, 0, file.bytes.clone()).await?;
             ids.push(id);
         }
-        conversation.ask(self.person, random_id(), text, ids, Default::default()).await
+        conversation.ask(self.person, format!("{FLEETING}{}", random_id()), text, ids, Wish::default()).await
     }
 }

@@ -235,6 +235,30 @@ async fn every_route_answers_each_person_as_the_table_says() {
     }
 }
 
+#[tokio::test]
+async fn a_wrong_path_method_or_query_is_refused_with_a_code() {
+    let bridge = start("admins").await;
+    let mistakes = [
+        ("PUT /api/files/x?offset=z", 400, "/code", "BAD_FRAME"),
+        ("GET /api/files", 400, "/code", "BAD_FRAME"),
+        ("DELETE /api/conversations/%FF", 400, "/code", "BAD_FRAME"),
+        ("GET /api/nope", 404, "/code", "NOT_FOUND"),
+        ("GET /api/ask", 405, "/code", "BAD_FRAME"),
+        ("POST /v1/responses", 404, "/error/code", "NOT_FOUND"),
+        ("GET /v1/chat/completions", 405, "/error/code", "BAD_FRAME"),
+    ];
+    for prefix in ["", "/kept"] {
+        for (row, status, field, code) in mistakes {
+            let (method, path, _) = parts(row);
+            let (got, text) = answer(&bridge, method, &format!("{prefix}{path}"), "", &Owner.headers()).await;
+            let body: Value = serde_json::from_str(&text).unwrap_or_default();
+            assert_eq!((got, body.pointer(field)), (status, Some(&json!(code))), "{row} under {prefix:?}: {text}");
+        }
+        let reply = bridge.request(Method::GET, &format!("{prefix}/api/ask")).send().await.unwrap();
+        assert_eq!(reply.headers()["allow"], "POST");
+    }
+}
+
 /// The status and the body. Any page must carry the strict policy.
 async fn answer(
     bridge: &TestBridge,

@@ -21,6 +21,7 @@ async fn a_backup_taken_in_mid_answer_restores_history_files_and_workspaces() {
     ada.asks_about("The code word is heron", &[&file]).await;
     let workspace = bridge.workspace_of("The code word is heron").await;
     fs::write(workspace.join("../../home/login.json"), "the admin's login").unwrap();
+    bridge.write("../data/workspaces/doctor-1/people/probe/home/login.json", "the admin's login");
     let long = ada.sends("Long").await;
     ada.sees("Half").await;
     // Storing this message stores the text before it too.

@@ -7,8 +7,13 @@ use std::{
 };
 use tokio::sync::{Mutex as Turnstile, OwnedMutexGuard};
 
-#[derive(Default)]
 pub struct Locks<Key>(Mutex<HashMap<Key, Weak<Turnstile<()>>>>);
+
+impl<Key> Default for Locks<Key> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
 
 impl<Key: Eq + Hash> Locks<Key> {
     pub fn lock(&self, key: Key) -> impl Future<Output = OwnedMutexGuard<()>> + use<Key> {
