@@ -51,11 +51,11 @@ pub async fn uploads(contender: &Contender) -> Figures {
 const SEED: &str = r#"
     WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < $1)
     INSERT INTO conversations (id, owner, workspace, last_turn, told, created_at, updated_at, title)
-    SELECT n, IIF(n % 10, 'user:' || n % 1000, 'key:bench'), n, 1, 1, n, n, 'Question ' || n FROM numbers;
+    SELECT n, IIF(n % 10, 'user:' || (n % 1000), 'key:bench'), n, 1, 1, n, n, 'Question ' || n FROM numbers;
     INSERT INTO turns (conversation, id, message_id, text, local, state, ended, created_at)
-    SELECT id, 1, id, 'How is the budget of project' || id % 5000 || '?', 0, '{"ended":"finished"}', 1, 0 FROM conversations;
+    SELECT id, 1, id, 'How is the budget of project' || (id % 5000) || '?', 0, '{"ended":"finished"}', 1, 0 FROM conversations;
     INSERT INTO parts (conversation, turn, id, at, kind, body)
-    SELECT id, 1, 0, 0, 'text', 'The budget holds. 予算は十分です。 Ask team' || id % 77 || ' for the figures.' FROM conversations"#;
+    SELECT id, 1, 0, 0, 'text', 'The budget holds. 予算は十分です。 Ask team' || (id % 77) || ' for the figures.' FROM conversations"#;
 
 pub async fn history(contender: &Contender) -> Figures {
     const KEY: &str = "the-key-of-the-benchmark";
