@@ -92,7 +92,7 @@ impl Chat {
 
     pub fn set_page_tools(self, json: &str) {
         // The server would close the socket on a frame far past its limit.
-        let tools = Some(json).filter(|json| json.len() <= 2 * PAGE_TOOL_BYTES).and_then(|it| crate::json::read(it));
+        let tools = Some(json).filter(|json| json.len() <= 2 * PAGE_TOOL_BYTES).and_then(crate::json::read);
         if tools.is_none() {
             self.page.complain(&format!(
                 "No page tool is used: each needs a name and a description, and all may hold {PAGE_TOOL_BYTES} bytes."
