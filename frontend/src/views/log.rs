@@ -6,8 +6,16 @@ use super::{
     scroll::Scroll,
     turn,
 };
-use crate::{state::Chat, storage, strings};
+use crate::{
+    state::{Chat, layout::TurnModel},
+    storage, strings,
+};
 use leptos::{html::Div, prelude::*};
+use std::time::Duration;
+
+/// Enough to fill a screen.
+const TURNS_AT_ONCE: usize = 6;
+const BETWEEN_TURNS: Duration = Duration::from_millis(40);
 
 pub fn log(chat: Chat, greeting: Option<String>) -> impl IntoView {
     let scroll = Scroll::new();
@@ -15,7 +23,9 @@ pub fn log(chat: Chat, greeting: Option<String>) -> impl IntoView {
     viewport.on_load(move |viewport| scroll.watch(viewport.into()));
     scroll.hold_for_selection(move || chat.is_busy());
     Effect::watch(move || chat.acted.track(), move |_, _, _| scroll.go_to_end(), false);
-    Effect::watch(move || scroll.near_start.track(), move |_, _, _| chat.load_older(), false);
+    let is_all_drawn = StoredValue::new(true);
+    let load_older = move || is_all_drawn.get_value().then(|| chat.load_older());
+    Effect::watch(move || scroll.near_start.track(), move |_, _, _| load_older(), false);
     let is_empty = Memo::new(move |_| chat.loaded.get() && chat.is_empty());
     let history = chat.history;
     view! {
@@ -30,7 +40,7 @@ pub fn log(chat: Chat, greeting: Option<String>) -> impl IntoView {
                     >
                         {strings::EARLIER.text()}
                     </button>
-                    <For each=move || history.turns.get() key=|turn| turn.key children=move |model| turn::turn(chat, model) />
+                    <For each=newest_first(chat, scroll, is_all_drawn) key=|turn| turn.key children=move |model| turn::turn(chat, model) />
                     <For
                         each=move || chat.outbox.messages()
                         key=|message| message.id.clone()
@@ -45,6 +55,23 @@ pub fn log(chat: Chat, greeting: Option<String>) -> impl IntoView {
                 {icon(icons::DOWN)}
             </button>
         </div>
+    }
+}
+
+/// The turns to draw. A reader at the end gets the last few at once, and earlier ones while the chat is already usable.
+fn newest_first(chat: Chat, scroll: Scroll, is_all_drawn: StoredValue<bool>) -> impl Fn() -> Vec<TurnModel> {
+    let (more, oldest) = (Trigger::new(), StoredValue::new(None));
+    move || {
+        more.track();
+        let turns = chat.history.turns.read();
+        let missing = turns.iter().position(|turn| Some(turn.key) == oldest.get_value()).unwrap_or(turns.len());
+        let from = if scroll.follows.get_untracked() { missing.saturating_sub(TURNS_AT_ONCE) } else { 0 };
+        oldest.set_value(turns.get(from).map(|turn| turn.key));
+        is_all_drawn.set_value(from == 0);
+        if from > 0 {
+            request_animation_frame(move || set_timeout(move || more.notify(), BETWEEN_TURNS));
+        }
+        turns[from..].to_vec()
     }
 }
 
