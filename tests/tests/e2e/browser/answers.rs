@@ -125,6 +125,8 @@ async fn earlier_turns_load_on_scrolling_up_without_a_jump() {
     }
     browser.reloads().await;
     browser.sees("You said: 32").await;
+    browser.until("$$('.question').length >= 30").await;
+    browser.settles().await;
     browser.until(AT_END).await;
     assert_eq!(browser.texts(".question").await.len(), 30);
 
