@@ -45,8 +45,8 @@ impl Feed {
         }
         let gap = match self.view.format {
             Format::Markdown => Duration::from_millis(4),
-            // Each read costs the browser a layout and a paint.
-            Format::Html => Duration::from_millis(50),
+            // Each read has the browser lay out the open block again, so a block twice as large is read half as often.
+            Format::Html => Duration::from_millis((self.view.open_bytes() as u64 / 200).clamp(50, 500)),
         };
         if self.last_read.elapsed() < gap {
             // Keeps the change pending, should this future be dropped while it sleeps.
@@ -163,6 +163,10 @@ impl View {
                 PartRecord::Notice(notice) => Event::Part { turn, part, content: Part::Notice(notice.clone()) },
             },
         })
+    }
+
+    fn open_bytes(&self) -> usize {
+        self.texts.values().filter_map(|sent| Some(sent.html.as_ref()?.open_bytes())).max().unwrap_or(0)
     }
 
     fn text(&mut self, key: (TurnId, PartId), source: &str, growing: bool) -> Option<(usize, String)> {

@@ -80,6 +80,10 @@ impl Writer {
         tags[same..].iter().for_each(|tag| self.start(tag));
     }
 
+    pub fn is_between_blocks(&self) -> bool {
+        self.open.is_empty()
+    }
+
     /// Closes elements until `depth` are left.
     pub fn close_to(&mut self, depth: usize) {
         self.flush();

@@ -58,6 +58,8 @@ pub struct Stream {
 struct Frozen {
     source_bytes: usize,
     html_bytes: usize,
+    /// About where the last outermost block begins in the source.
+    block_start: usize,
     /// Markdown that puts the parser back inside the blocks that are open at the end of the frozen part.
     prelude: String,
     writer: Writer,
@@ -80,6 +82,11 @@ impl Stream {
         self.source.push_str(more);
         self.frozen = Frozen::default();
         self.replace_from(0, &whole(&self.source))
+    }
+
+    /// The size of the table, list or other outermost block that is being written.
+    pub fn open_bytes(&self) -> usize {
+        self.source.len() - self.frozen.block_start
     }
 
     fn replace_from(&mut self, start: usize, html: &str) -> Option<Splice> {
@@ -113,7 +120,12 @@ impl Frozen {
         self.writer.continue_in(&cut::open_tags(&events[..next]));
         let mut frozen_to = resume;
         if let Some(cut) = cut::find(&mut events, text, next) {
-            events[next..cut.event].iter().for_each(|(event, _)| self.writer.write(event));
+            for (event, _) in &events[next..cut.event] {
+                self.writer.write(event);
+                if self.writer.is_between_blocks() {
+                    self.block_start = self.source_bytes;
+                }
+            }
             (next, frozen_to, self.prelude) = (cut.event, cut.offset, cut.prelude);
         }
         if text.len() - frozen_to > MAX_OPEN_BYTES {

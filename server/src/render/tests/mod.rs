@@ -372,3 +372,17 @@ fn the_work_for_a_push_does_not_grow_with_the_block() {
         check_safe(&reader.html);
     }
 }
+
+#[test]
+fn the_open_block_is_measured_from_its_own_start() {
+    let open_bytes = |start: &str, line: &str| {
+        let mut stream = Stream::default();
+        stream.push(start);
+        (0..1000).for_each(|_| drop(stream.push(line)));
+        stream.open_bytes()
+    };
+    assert!(open_bytes("", "A paragraph.\n\n") < 2 * super::cut::MARGIN);
+    for (start, line) in [("|A|B|\n|-|-|\n", "| 1 | 2 |\n"), ("", "- A point\n"), ("", "On it goes ")] {
+        assert!(open_bytes(start, line) >= 10_000, "{line}");
+    }
+}
