@@ -45,8 +45,8 @@ impl Feed {
         }
         let gap = match self.view.format {
             Format::Markdown => Duration::from_millis(4),
-            // Each read has the browser lay out the open block again, so a block twice as large is read half as often.
-            Format::Html => Duration::from_millis((self.view.open_bytes() as u64 / 200).clamp(50, 500)),
+            // Each read has the browser lay the text out again, so one that costs twice as much is read half as often.
+            Format::Html => Duration::from_millis((self.view.layout_cost() as u64 / 200).clamp(50, 500)),
         };
         if self.last_read.elapsed() < gap {
             // Keeps the change pending, should this future be dropped while it sleeps.
@@ -165,8 +165,10 @@ impl View {
         })
     }
 
-    fn open_bytes(&self) -> usize {
-        self.texts.values().filter_map(|sent| Some(sent.html.as_ref()?.open_bytes())).max().unwrap_or(0)
+    /// In bytes. A finished block counts half, since it is only placed and painted again.
+    fn layout_cost(&self) -> usize {
+        let cost = |sent: &Sent| Some((sent.bytes + sent.html.as_ref()?.open_bytes()) / 2);
+        self.texts.values().filter_map(cost).max().unwrap_or(0)
     }
 
     fn text(&mut self, key: (TurnId, PartId), source: &str, growing: bool) -> Option<(usize, String)> {
