@@ -80,7 +80,11 @@ async fn main() {
         };
         for (label, ours) in ours {
             let theirs = theirs.iter().find(|(same, _)| *same == label);
-            let theirs = theirs.map_or(" |".into(), |(_, theirs)| format!("{theirs:.1} | {:.1}", theirs / ours));
+            let theirs = match theirs {
+                Some((_, theirs)) if ours > 0.0 => format!("{theirs:.1} | {:.1}", theirs / ours),
+                Some((_, theirs)) => format!("{theirs:.1} |"),
+                None => " |".into(),
+            };
             println!("| {name} | {label} | {ours:.1} | {theirs} |");
         }
     }
