@@ -26,7 +26,6 @@ use chat_bridge_protocol::{
     CHAT_NAME_BYTES, CONTEXT_BYTES, ClientFrame, Format, HEARTBEAT_SECONDS, PAGE_TOOL_BYTES, Position, RECONNECT,
     SUBPROTOCOL, ServerFrame,
 };
-use futures_util::future::BoxFuture;
 use serde::Deserialize;
 use std::{error::Error, pin::pin, sync::Arc, time::Duration};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
@@ -86,45 +85,36 @@ struct Client {
 }
 
 impl Client {
-    /// Every step is boxed, so that an idle socket holds only the memory that waiting takes.
+    /// The rare steps are boxed, so that an idle socket does not hold the memory of the largest.
     async fn run(&mut self) -> Result<(), Closed> {
         let mut heartbeat = pin!(sleep_until(self.next_beat()));
         let mut heard = Instant::now();
         loop {
-            let step: BoxFuture<_> = tokio::select! {
+            tokio::select! {
                 message = self.socket.recv() => {
                     heard = Instant::now();
-                    Box::pin(self.receive(message.ok_or(Closed)?))
+                    Box::pin(self.receive(message.ok_or(Closed)?)).await?;
                 }
-                Some(()) = async { self.feed.as_mut()?.ready().await; Some(()) } => Box::pin(self.deliver()),
-                Some(()) = async { self.list.as_mut()?.changed().await.ok() } => self.tell(ServerFrame::History),
+                Some(()) = async { self.feed.as_mut()?.ready().await; Some(()) } => self.deliver().await?,
+                Some(()) = async { self.list.as_mut()?.changed().await.ok() } => self.send(&ServerFrame::History).await?,
                 Some(call) = async { Some(self.page.as_ref()?.next_call().await) } => {
-                    self.tell(ServerFrame::PageCall { call })
+                    self.send(&ServerFrame::PageCall { call }).await?;
                 }
                 Some(waiting) = async { self.desk.as_mut()?.next().await } => {
-                    self.tell(ServerFrame::Approvals { waiting })
+                    self.send(&ServerFrame::Approvals { waiting }).await?;
                 }
                 () = &mut heartbeat => {
                     if heard.elapsed() > SILENT_CLIENT {
                         return Err(Closed);
                     }
+                    self.check_login().await?;
                     heartbeat.as_mut().reset(self.next_beat());
-                    Box::pin(self.beat())
+                    // Browsers answer the one without telling the page, and show it the other.
+                    self.write(Message::Ping(Default::default())).await?;
+                    self.send(&ServerFrame::Ping).await?;
                 }
-            };
-            step.await?;
+            }
         }
-    }
-
-    fn tell(&mut self, frame: ServerFrame) -> BoxFuture<'_, Result<(), Closed>> {
-        Box::pin(async move { self.send(&frame).await })
-    }
-
-    async fn beat(&mut self) -> Result<(), Closed> {
-        self.check_login().await?;
-        // Browsers answer the one without telling the page, and show it the other.
-        self.write(Message::Ping(Default::default())).await?;
-        self.send(&ServerFrame::Ping).await
     }
 
     fn next_beat(&self) -> Instant {
