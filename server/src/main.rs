@@ -12,6 +12,7 @@ mod limits;
 mod locks;
 mod logging;
 mod metrics;
+mod pace;
 mod page;
 mod person;
 mod personal;
@@ -80,11 +81,18 @@ enum Command {
     Supervise { server: i32, command: Vec<OsString> },
 }
 
-// One thread: passing a chunk on is so little work that waking another thread for it would be most of the cost.
-#[tokio::main(flavor = "current_thread")]
-async fn main() -> ExitCode {
+fn main() -> ExitCode {
     let cli = Cli::parse();
-    let result = match cli.command {
+    // One thread: passing a chunk on is so little work that waking another thread for it would be most of the cost.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().on_thread_park(pace::rest).build();
+    runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(run(cli))).unwrap_or_else(|error| {
+        eprintln!("chat-bridge: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+async fn run(cli: Cli) -> Result<ExitCode> {
+    match cli.command {
         Some(Command::Init(options)) => cli::init::run(cli.config, options),
         Some(Command::Doctor(options)) => cli::doctor::run(cli.config, options).await,
         Some(Command::Api(command)) => command.run(cli.config.as_deref()).await,
@@ -96,11 +104,7 @@ async fn main() -> ExitCode {
         Some(Command::Guide) => guide::run().await.map(|()| ExitCode::SUCCESS),
         Some(Command::Supervise { server, command }) => agent::supervisor::run(server, &command).await,
         None => serve(cli.config).await.map(|()| ExitCode::SUCCESS),
-    };
-    result.unwrap_or_else(|error| {
-        eprintln!("chat-bridge: {error:#}");
-        ExitCode::FAILURE
-    })
+    }
 }
 
 async fn print(config_file: Option<PathBuf>, record: Record, since: Option<i64>) -> Result<ExitCode> {
@@ -129,6 +133,7 @@ async fn serve(config_file: Option<PathBuf>) -> Result<()> {
     let login = web::Login::new(&config).await?;
     let listener = web::Listener::bind(&config).await?;
     let store = Store::open(&config.data_dir).await?;
+    pace::start(store.clone());
     let workspaces = Workspaces::new(&config)?;
     let files = files::Files::new(&config, &store)?;
     let (agents, why_guide) = agent::Agents::start(&config, &workspaces).await?;

@@ -65,12 +65,16 @@ impl Driver {
         // A port of its own choosing may be free on IPv6 and taken on IPv4.
         let port = crate::setup::reserve_port();
         let address = port.local_addr().unwrap();
-        let mut command = Command::new("chromedriver");
+        let mut command = Command::new("nice");
+        // As nice as agents are, or those of other tests would starve.
+        command.arg("chromedriver");
         command.arg(format!("--port={}", address.port())).env("TMPDIR", scratch.path()).env("HOME", scratch.path());
         let process = command.process_group(0).stdout(Stdio::null()).spawn();
-        let driver =
-            Self { process: process.expect("chromedriver is missing: tests/run installs it"), scratch, _seat: seat };
-        found("chromedriver to listen", async || tokio::net::TcpStream::connect(address).await.ok()).await;
+        let driver = Self { process: process.unwrap(), scratch, _seat: seat };
+        found("chromedriver to listen (tests/run installs it)", async || {
+            tokio::net::TcpStream::connect(address).await.ok()
+        })
+        .await;
         (driver, format!("http://{address}"))
     }
 }

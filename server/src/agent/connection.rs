@@ -7,10 +7,10 @@ use super::{
     Fault, elicitation,
     lines::{self, Line, TextJoiner},
     process::{self, Exit, Launch},
-    supervisor,
+    sizes::Sizes,
     translate::{self, AgentCommand, Translated, Update},
 };
-use crate::locks::Locks;
+use crate::{locks::Locks, pace};
 use agent_client_protocol::{
     self as rpc, Client, JsonRpcRequest, Lines, UntypedMessage, on_receive_request,
     schema::ProtocolVersion,
@@ -29,18 +29,20 @@ use std::{
     time::Duration,
 };
 use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, BufReader},
     process::ChildStdout,
     sync::{mpsc, oneshot},
     time::timeout,
 };
 use tokio_util::{
-    codec::{AnyDelimiterCodec, FramedRead, FramedWrite, LinesCodec},
+    codec::{FramedWrite, LinesCodec},
     sync::{CancellationToken, DropGuard},
     task::TaskTracker,
 };
 
 /// A longer line from the agent ends its process.
 const LINE_BYTES: usize = 32 * 1024 * 1024;
+const READ_BYTES: usize = 16 * 1024;
 /// Updates that may wait for a conversation. Past it, the agent waits to write more.
 const SESSION_QUEUE: usize = 256;
 /// Lines of noise that are logged for each process.
@@ -206,8 +208,8 @@ impl Connection {
     }
 
     /// Whether the agent's largest process holds more than `bytes`, and can be replaced with no context lost.
-    pub fn is_swollen(&self, bytes: u64) -> bool {
-        self.restores_sessions() && self.exit.supervisor.is_some_and(|pid| supervisor::largest_below(pid) > bytes)
+    pub fn is_swollen(&self, sizes: &Sizes, bytes: u64) -> bool {
+        self.restores_sessions() && self.exit.supervisor.is_some_and(|pid| sizes.largest_below(pid) > bytes)
     }
 
     pub fn is_alive(&self) -> bool {
@@ -220,15 +222,20 @@ impl Connection {
 }
 
 async fn read(stdout: ChildStdout, forward: mpsc::Sender<String>, routes: Routes, shared: Arc<Shared>) {
-    let mut stdout =
-        FramedRead::new(stdout, AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), LINE_BYTES));
-    let mut noise = 0;
-    while let Some(line) = stdout.next().await {
-        let Ok(line) = line else {
-            tracing::error!("the agent wrote a line of more than {LINE_BYTES} bytes, so it is stopped");
-            break;
-        };
-        let line = String::from_utf8_lossy(&line);
+    let (mut stdout, mut bytes, mut noise) = (BufReader::with_capacity(READ_BYTES, stdout), Vec::new(), 0);
+    loop {
+        bytes.clear();
+        bytes.shrink_to(READ_BYTES);
+        match (&mut stdout).take(LINE_BYTES as u64 + 1).read_until(b'\n', &mut bytes).await {
+            Ok(0) | Err(_) => break,
+            Ok(length) if length > LINE_BYTES => {
+                tracing::error!("the agent wrote a line of more than {LINE_BYTES} bytes, so it is stopped");
+                break;
+            }
+            Ok(_) => pace::count_line(),
+        }
+        // The strict check is several times faster.
+        let line = str::from_utf8(&bytes).map_or_else(|_| String::from_utf8_lossy(&bytes), Into::into);
         let line = line.trim_start_matches('\u{feff}').trim();
         shared.trace("from agent", line);
         let delivery = match lines::sort(line) {

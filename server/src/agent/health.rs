@@ -7,6 +7,7 @@ use tokio::time::{interval, sleep, timeout};
 
 /// A process of one person's stops after this long without a turn.
 const IDLE_PROCESS: Duration = Duration::from_secs(10 * 60);
+const SWEEP: Duration = Duration::from_secs(5);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LAST_RETRY: Duration = Duration::from_secs(60);
 
@@ -105,7 +106,7 @@ impl Agent {
                 None => pending().await,
             }
         });
-        let mut sweep = interval(IDLE_PROCESS / 10);
+        let mut sweep = interval(SWEEP);
         loop {
             let changed = self.pool.changed.notified();
             match (&*health.borrow_and_update(), &warm) {
@@ -114,12 +115,15 @@ impl Agent {
                 _ => {}
             }
             tokio::select! {
-                Some(fault) = async { Some(warm.as_ref()?.connection.ended().await) } => self.opened::<()>(&Err(fault)),
-                _ = health.changed() => {}
-                () = changed, if warm.is_some() => {}
-                () = &mut replaced => return None,
-                _ = sweep.tick() => self.pool.stop_idle(IDLE_PROCESS, self.most_bytes()),
+                           Some(fault) = async { Some(warm.as_ref()?.connection.ended().await) } => self.opened::<()>(&Err(fault)),
+                           _ = health.changed() => {}
+                           () = changed, if warm.is_some() => {}
+                           () = &mut replaced => return None,
+                           _ = sweep.tick() => {
+            self.pool.stop_idle(IDLE_PROCESS);
+            self.pool.restart_swollen(self.most_bytes()).await;
             }
+                       }
         }
     }
 

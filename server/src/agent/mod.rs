@@ -26,6 +26,7 @@ mod process;
 mod sandbox;
 mod saved;
 mod session;
+mod sizes;
 pub mod supervisor;
 mod translate;
 mod upkeep;
@@ -369,9 +370,9 @@ impl Agent {
             Sharing::Person => home.owner.key(),
             Sharing::Conversation => home.owner.key() + &home.workspace,
         };
-        self.pool
-            .lease(&self.pool_key(&key), || self.clone().launch(home.owner.clone()), self.config.timeouts.silence)
-            .await
+        let (agent, owner) = (self.clone(), home.owner.clone());
+        let launcher: pool::Launcher = Arc::new(move || Box::pin(agent.clone().launch(owner.clone())));
+        self.pool.lease(&self.pool_key(&key), launcher, self.config.timeouts.silence).await
     }
 }
 

@@ -1,37 +1,60 @@
 //! The running processes of all agents: who uses which, and which gives way.
 
-use super::{Fault, connection::Connection, opencode};
+use super::{Fault, connection::Connection, opencode, sizes::Sizes};
 use chat_bridge_protocol::FailureCode;
 use futures_util::future::{BoxFuture, FutureExt, Shared, join_all};
 use std::{
     collections::HashMap,
     ops::Deref,
-    sync::{Arc, Mutex, Weak},
+    sync::{
+        Arc, Mutex, Weak,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     time::Duration,
 };
 use tokio::{
     sync::{Notify, OwnedMutexGuard},
     time::Instant,
 };
+use tokio_util::task::AbortOnDropHandle;
+
+pub const SWOLLEN: &str = "an agent's process has grown past limits.agentMegabytes, and is replaced";
 
 pub struct Process {
     pub connection: Connection,
     pub api: Option<opencode::Api>,
 }
 
+type Starting = BoxFuture<'static, Result<Process, Fault>>;
+pub type Launcher = Arc<dyn Fn() -> Starting + Send + Sync>;
+
 /// A process that runs or is starting. It is stopped once neither the pool nor a lease holds it.
 struct Slot {
     key: String,
     process: Shared<BoxFuture<'static, Result<Arc<Process>, Fault>>>,
+    launcher: Launcher,
     last_used: Mutex<Instant>,
+    /// It has had work since its memory was last measured.
+    may_have_grown: AtomicBool,
+    /// The start goes on even if the one who asked presses Stop.
+    _starter: AbortOnDropHandle<()>,
 }
 
 impl Slot {
-    fn start(key: &str, start: impl Future<Output = Result<Process, Fault>> + Send + 'static) -> Arc<Self> {
+    fn start(key: &str, launcher: Launcher, start: Starting) -> Arc<Self> {
         let process = start.map(|started| started.map(Arc::new)).boxed().shared();
-        // The start goes on even if the one who asked presses Stop.
-        tokio::spawn(process.clone());
-        Arc::new(Self { key: key.into(), process, last_used: Instant::now().into() })
+        Arc::new(Self {
+            key: key.into(),
+            _starter: AbortOnDropHandle::new(tokio::spawn(process.clone().map(drop))),
+            process,
+            launcher,
+            last_used: Instant::now().into(),
+            may_have_grown: false.into(),
+        })
+    }
+
+    fn succeeded_by(&self, start: Starting) -> Arc<Self> {
+        Self::start(&self.key, self.launcher.clone(), start)
     }
 
     fn is_dead(&self) -> bool {
@@ -56,19 +79,11 @@ impl Pool {
     }
 
     /// The process for `key`, started if need be. At the limit the longest idle gives way, or this waits for one.
-    pub async fn lease<F>(
-        self: &Arc<Self>,
-        key: &str,
-        start: impl Fn() -> F,
-        patience: Duration,
-    ) -> Result<Lease, Fault>
-    where
-        F: Future<Output = Result<Process, Fault>> + Send + 'static,
-    {
+    pub async fn lease(self: &Arc<Self>, key: &str, launcher: Launcher, patience: Duration) -> Result<Lease, Fault> {
         let deadline = Instant::now() + patience;
         let hold = loop {
             let changed = self.changed.notified();
-            if let Some(slot) = self.slot(key, &start) {
+            if let Some(slot) = self.slot(key, &launcher) {
                 break Hold { pool: self.clone(), slot };
             }
             tokio::time::timeout_at(deadline, changed).await.map_err(|_| {
@@ -78,10 +93,7 @@ impl Pool {
         Ok(Lease { process: hold.slot.process.clone().await?, hold, _claim: None })
     }
 
-    fn slot<F>(&self, key: &str, start: impl Fn() -> F) -> Option<Arc<Slot>>
-    where
-        F: Future<Output = Result<Process, Fault>> + Send + 'static,
-    {
+    fn slot(&self, key: &str, launcher: &Launcher) -> Option<Arc<Slot>> {
         let mut slots = self.slots.lock().unwrap();
         slots.retain(|_, slot| !slot.is_dead());
         if !slots.contains_key(key) {
@@ -90,17 +102,34 @@ impl Pool {
                     slots.values().filter_map(|slot| Some((slot.idle_since()?, slot.key.clone()))).min()?;
                 slots.remove(&idlest);
             }
-            slots.insert(key.into(), Slot::start(key, start()));
+            slots.insert(key.into(), Slot::start(key, launcher.clone(), launcher()));
         }
         slots.get(key).cloned()
     }
 
-    /// Also stops those that have no turn and hold more than `bytes`, if their sessions can be restored.
-    pub fn stop_idle(&self, longer_than: Duration, bytes: u64) {
-        let is_swollen = |slot: &Slot| matches!(slot.process.peek(), Some(Ok(it)) if it.connection.is_swollen(bytes));
-        let expired =
-            |slot: &Arc<Slot>| slot.idle_since().is_some_and(|since| since.elapsed() > longer_than || is_swollen(slot));
+    pub fn stop_idle(&self, longer_than: Duration) {
+        let expired = |slot: &Arc<Slot>| slot.idle_since().is_some_and(|since| since.elapsed() > longer_than);
         self.slots.lock().unwrap().retain(|_, slot| !expired(slot) && !slot.is_dead());
+    }
+
+    /// Starts anew those that have no turn and hold more than `bytes`, if their sessions can be restored.
+    pub async fn restart_swollen(&self, bytes: u64) {
+        let is_due = |slot: &Arc<Slot>| slot.idle_since().is_some() && slot.may_have_grown.load(Relaxed);
+        if !self.slots.lock().unwrap().values().any(is_due) {
+            return;
+        }
+        let sizes = Sizes::measure().await;
+        for slot in self.slots.lock().unwrap().values_mut().filter(|slot| is_due(slot)) {
+            slot.may_have_grown.store(false, Relaxed);
+            if let Some(Ok(process)) = slot.process.peek()
+                && process.connection.is_swollen(&sizes, bytes)
+            {
+                tracing::info!("{SWOLLEN}");
+                // One after the other, since both would use the same home.
+                let (ended, launcher) = (process.connection.ended(), slot.launcher.clone());
+                *slot = slot.succeeded_by(ended.then(move |_| launcher()).boxed());
+            }
+        }
     }
 
     /// Retires the running processes whose keys start with `person`, and waits until they have ended.
@@ -111,6 +140,8 @@ impl Pool {
                 ends.push(process.connection.ended());
                 false
             }
+            // One that starts for no turn would make the person's home again.
+            None => !key.starts_with(person) || slot.idle_since().is_none(),
             _ => true,
         });
         self.changed.notify_waiters();
@@ -131,6 +162,7 @@ struct Hold {
 impl Drop for Hold {
     fn drop(&mut self) {
         *self.slot.last_used.lock().unwrap() = Instant::now();
+        self.slot.may_have_grown.store(true, Relaxed);
         self.pool.changed.notify_waiters();
     }
 }
@@ -154,8 +186,8 @@ impl Lease {
 
     /// Retires it, and has `successor` take its place.
     pub fn succeed_with(&self, successor: Process) {
-        let (Hold { pool, slot }, successor) = (&self.hold, std::future::ready(Ok(successor)));
-        pool.slots.lock().unwrap().insert(slot.key.clone(), Slot::start(&slot.key, successor));
+        let (Hold { pool, slot }, successor) = (&self.hold, std::future::ready(Ok(successor)).boxed());
+        pool.slots.lock().unwrap().insert(slot.key.clone(), slot.succeeded_by(successor));
         pool.changed.notify_waiters();
     }
 

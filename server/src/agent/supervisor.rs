@@ -26,6 +26,8 @@ pub const NOT_FOUND: u8 = 127;
 pub const RULES: &str = "CHAT_BRIDGE_SANDBOX";
 /// How long an agent gets to exit, first after its input closed and then again after SIGTERM.
 const GRACE: Duration = Duration::from_secs(1);
+/// However busy agents and their commands keep the machine, the server and the proxy get to pass on text and Stop.
+const NICENESS: i32 = 10;
 
 pub async fn run(server: i32, command: &[OsString]) -> Result<ExitCode> {
     let mut terminate = signal(SignalKind::terminate())?;
@@ -37,6 +39,8 @@ pub async fn run(server: i32, command: &[OsString]) -> Result<ExitCode> {
     if getppid() != Pid::from_raw(server) {
         return Ok(ExitCode::FAILURE);
     }
+
+    let _ = rustix::process::nice(NICENESS);
 
     let (program, args) = command.split_first().context("no command to run")?;
     let runtime = tokio::runtime::Handle::current();
@@ -102,25 +106,13 @@ fn children() -> Vec<Pid> {
     processes().filter(|process| process.parent == getpid()).map(|process| process.pid).collect()
 }
 
-/// The resident bytes of the largest descendant of `root`.
-pub fn largest_below(root: Pid) -> u64 {
-    let (mut rest, mut parents, mut largest) = (processes().collect::<Vec<_>>(), vec![root], 0);
-    while let Some(parent) = parents.pop() {
-        for child in rest.extract_if(.., |process| process.parent == parent) {
-            parents.push(child.pid);
-            largest = largest.max(child.pages);
-        }
-    }
-    largest * rustix::param::page_size() as u64
+pub(super) struct Stat {
+    pub pid: Pid,
+    pub parent: Pid,
+    pub pages: u64,
 }
 
-struct Stat {
-    pid: Pid,
-    parent: Pid,
-    pages: u64,
-}
-
-fn processes() -> impl Iterator<Item = Stat> {
+pub(super) fn processes() -> impl Iterator<Item = Stat> {
     let read = |entry: fs::DirEntry| {
         let pid = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
         let stat = fs::read(entry.path().join("stat")).ok()?;

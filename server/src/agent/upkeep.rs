@@ -3,7 +3,7 @@
 //!
 //! OpenCode takes most of a second to load a folder, and then holds about 37 MB for it.
 
-use super::{Agent, Fault, Home, Lease, choice::Kind, placement::Sharing};
+use super::{Agent, Fault, Home, Lease, choice::Kind, placement::Sharing, pool::SWOLLEN, sizes::Sizes};
 use crate::workspace::Folder;
 use futures_util::future::BoxFuture;
 use std::{
@@ -110,7 +110,7 @@ impl Agent {
             self.pool.changed.notified().await;
             sleep(SETTLING).await;
             let _ = timeout(LULL_AWAITED, process.alone()).await;
-            if !process.connection.is_swollen(self.most_bytes()) {
+            if !process.connection.is_swollen(&Sizes::measure().await, self.most_bytes()) {
                 continue;
             }
             let ready = async {
@@ -122,7 +122,7 @@ impl Agent {
             };
             match ready.await {
                 Ok(fresh) => {
-                    tracing::info!("the agent's process has grown past limits.agentMegabytes, and is replaced");
+                    tracing::info!("{SWOLLEN}");
                     return process.succeed_with(fresh);
                 }
                 Err(fault) => tracing::warn!("the agent's swollen process could not be replaced: {fault}"),

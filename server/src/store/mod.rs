@@ -101,6 +101,10 @@ impl Store {
         result.await.map_err(|_| stopped())?
     }
 
+    pub fn is_idle(&self) -> bool {
+        self.pool.num_idle() == self.pool.size() as usize
+    }
+
     /// Empties the write-ahead log, which still holds the text of deleted rows.
     pub async fn scrub(&self) -> Result<()> {
         let give_up = Instant::now() + LONGEST_READ;

@@ -1,6 +1,7 @@
 //! No process is left behind.
 
 use crate::prelude::*;
+use rustix::process::{Pid, getpriority_process};
 
 /// A busy agent that ignores every polite request to end, and has let a daemon loose.
 async fn at_its_worst(last: impl FnOnce(Script) -> Script) -> (TestBridge, Visitor) {
@@ -60,4 +61,15 @@ async fn a_reader_that_never_reads_does_not_hold_up_a_shutdown() {
     let _sleeper = visitor.another_tab().await;
     visitor.asks("Flood").await;
     assert!(bridge.stop(Signal::TERM).await.success());
+}
+
+#[tokio::test]
+async fn an_agent_and_its_commands_yield_the_processor_to_the_server() {
+    let (bridge, _visitor) = at_its_worst(|script| script).await;
+    let niceness = |program: &str| {
+        let process = bridge.processes().into_iter().find(|process| process.is(program)).unwrap();
+        getpriority_process(Pid::from_raw(process.pid as i32)).unwrap()
+    };
+    let lower = (getpriority_process(None).unwrap() + 10).min(19);
+    assert_eq!([niceness("scripted-agent"), niceness("sleep")], [lower; 2]);
 }

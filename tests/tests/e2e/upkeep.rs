@@ -1,6 +1,7 @@
 //! Memory comes back, and nobody notices.
 
 use crate::prelude::*;
+use chat_bridge_tests::wait::found;
 use std::collections::HashSet;
 
 #[tokio::test]
@@ -14,6 +15,19 @@ async fn a_swollen_process_is_replaced_between_turns_and_keeps_the_context() {
     let turn = visitor.asks("recall").await;
     assert_eq!((&*turn.answer(), turn.notices()), ("I recall: heron\nrecall", vec![]));
     bridge.logs("limits.agentMegabytes").await;
+}
+
+#[tokio::test]
+async fn a_person_s_swollen_process_is_started_anew_before_their_next_message() {
+    let bridge = Setup::scripted().config(json!({"limits": {"agentMegabytes": 1}})).start().await;
+    let mut visitor = bridge.visitor().await;
+    visitor.asks("heron").await;
+    let (swollen, before) = (bridge.agent.prompt("heron").await.pid, bridge.agent.processes());
+    let fresh = found("a new process", async || bridge.agent.processes().into_iter().nth(before.len())).await;
+    assert!(bridge.processes().iter().all(|process| process.pid != swollen));
+    let turn = visitor.asks("recall").await;
+    assert_eq!((&*turn.answer(), turn.notices()), ("I recall: heron\nrecall", vec![]));
+    assert_eq!(bridge.agent.prompt("recall").await.pid, fresh.pid);
 }
 
 #[tokio::test]
