@@ -28,7 +28,7 @@ pub struct AgentOffer {
 }
 
 /// Who answers in a conversation. No model or no mode means the agent's default.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Choice {
     pub agent: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -55,7 +55,7 @@ impl Context {
 impl Conversation {
     /// Who answers now.
     pub fn choice(&self) -> Choice {
-        self.log.borrow().choice.clone()
+        Choice::clone(&self.log.borrow().choice)
     }
 
     /// The choice is stored when this returns. It holds from the next turn that begins.
@@ -109,7 +109,7 @@ impl Actor {
     /// Lets readers know of a change.
     pub fn show_choice(&self) {
         let choice = self.context.choice_of(&self.record.choice);
-        self.log.send_if_modified(|log| std::mem::replace(&mut log.choice, choice) != log.choice);
+        self.log.send_if_modified(|log| std::mem::replace(&mut log.choice, choice.into()) != log.choice);
     }
 }
 

@@ -13,7 +13,10 @@ use crate::{
 use anyhow::Result;
 use chat_bridge_protocol::{Choice, ContextUse, Event, Format, Part, PartId, Position, ServerFrame, TurnId};
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
-use tokio::{sync::watch, time::Instant};
+use tokio::{
+    sync::watch,
+    time::{Instant, timeout_at},
+};
 
 pub struct Feed {
     pub conversation: Arc<Conversation>,
@@ -21,8 +24,11 @@ pub struct Feed {
     position: Option<Position>,
     view: View,
     context: Option<ContextUse>,
-    choice: Choice,
+    choice: Arc<Choice>,
     last_read: Instant,
+    milestones: u64,
+    /// A change has been noticed, and not yet read.
+    is_behind: bool,
 }
 
 impl Feed {
@@ -33,32 +39,35 @@ impl Feed {
             position: after,
             view: View::new(format),
             context: None,
-            choice: Choice::default(),
+            choice: Arc::default(),
             last_read: Instant::now(),
+            milestones: 0,
+            is_behind: false,
         }
     }
 
-    /// Waits until there is something to read. A lone change is ready at once, and a burst is folded into few reads.
+    /// Waits until there is something to read. A lone change or a milestone is ready at once, and a burst is folded into
+    /// few reads.
     pub async fn ready(&mut self) {
-        if self.log.changed().await.is_err() {
+        if !self.is_behind && self.log.changed().await.is_err() {
             return std::future::pending().await;
         }
+        self.is_behind = true;
         let gap = match self.view.format {
             Format::Markdown => Duration::from_millis(4),
             // Each read has the browser lay the text out again, so one that costs twice as much is read half as often.
             Format::Html => Duration::from_millis((self.view.layout_cost() as u64 / 200).clamp(50, 500)),
         };
         if self.last_read.elapsed() < gap {
-            // Keeps the change pending, should this future be dropped while it sleeps.
-            self.log.mark_changed();
-            tokio::time::sleep_until(self.last_read + gap).await;
+            let milestone = self.log.wait_for(|log| log.milestones != self.milestones);
+            let _ = timeout_at(self.last_read + gap, milestone).await;
         }
     }
 
     /// Who answers now. The reader is taken to know it from here on.
     pub fn choice(&mut self) -> Choice {
         self.choice = self.log.borrow().choice.clone();
-        self.choice.clone()
+        Choice::clone(&self.choice)
     }
 
     /// Who answers, if the reader does not know that yet.
@@ -85,14 +94,16 @@ impl Feed {
         while let Some(text) = self.view.texts.first_entry().filter(|text| log.turn(text.key().0).is_none()) {
             text.remove();
         }
-        (self.position, self.last_read) = (Some(log.position()), Instant::now());
+        self.position = Some(log.position());
+        (self.last_read, self.milestones, self.is_behind) = (Instant::now(), log.milestones, false);
         (log.position(), events)
     }
 
     /// For a reader that keeps its own position. It counts as a read.
     pub(super) fn look(&mut self) -> watch::Ref<'_, Log> {
-        self.last_read = Instant::now();
-        self.log.borrow_and_update()
+        let log = self.log.borrow_and_update();
+        (self.last_read, self.milestones, self.is_behind) = (Instant::now(), log.milestones, false);
+        log
     }
 
     /// The page of turns before `before`, together with whatever else is new.
@@ -165,9 +176,9 @@ impl View {
         })
     }
 
-    /// In bytes. A finished block counts half, since it is only placed and painted again.
+    /// In bytes. A finished block counts a quarter, since most of them are out of sight.
     fn layout_cost(&self) -> usize {
-        let cost = |sent: &Sent| Some((sent.bytes + sent.html.as_ref()?.open_bytes()) / 2);
+        let cost = |sent: &Sent| Some((sent.bytes + 3 * sent.html.as_ref()?.open_bytes()) / 4);
         self.texts.values().filter_map(cost).max().unwrap_or(0)
     }
 

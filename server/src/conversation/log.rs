@@ -5,7 +5,10 @@
 
 use crate::store::{Page, PartRecord, TurnRecord};
 use chat_bridge_protocol::{Choice, ContextUse, PartId, Position, TurnId, TurnState};
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
 /// Turns that are kept in memory and sent at once; a reader asks for older ones.
 pub const PAGE: usize = 30;
@@ -24,10 +27,13 @@ pub struct Log {
     position: Position,
     /// Changes up to here may belong to turns that have left memory.
     forgotten: u64,
+    /// Counts the changes that someone waits for: a turn's new state, and the start of its answer.
+    pub milestones: u64,
     pub has_older: bool,
     /// What the agent last reported. It is not stored.
     pub context: Option<ContextUse>,
-    pub choice: Choice,
+    /// Shared, so that readers compare it by address.
+    pub choice: Arc<Choice>,
     turns: BTreeMap<TurnId, TurnRecord>,
     changes: BTreeMap<u64, Key>,
     changed_at: HashMap<Key, u64>,
@@ -39,9 +45,10 @@ impl Log {
         Self {
             position: Position { epoch: uuid::Uuid::new_v4().as_fields().0, seq: 0 },
             forgotten: 0,
+            milestones: 0,
             has_older: page.more,
             context: None,
-            choice,
+            choice: Arc::new(choice),
             turns: page.turns.into_iter().map(|turn| (turn.id, turn)).collect(),
             changes: BTreeMap::new(),
             changed_at: HashMap::new(),
@@ -79,6 +86,7 @@ impl Log {
     pub fn set_state(&mut self, id: TurnId, state: TurnState) {
         let Some(turn) = self.turns.get_mut(&id).filter(|turn| turn.state != state) else { return };
         turn.state = state;
+        self.milestones += 1;
         if state.is_ended() {
             self.close_text(id);
         }
@@ -89,6 +97,7 @@ impl Log {
         self.close_text(id);
         let parts = &mut self.turns.get_mut(&id)?.parts;
         let added = PartId(parts.len() as u32);
+        self.milestones += u64::from(parts.is_empty());
         parts.push(part);
         self.touch((id, Field::Part(added)));
         Some(added)
