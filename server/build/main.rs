@@ -1,5 +1,6 @@
 //! Builds what the browser downloads into `$OUT_DIR/site`, from where `web::assets` embeds it.
 
+mod order;
 mod shrink;
 
 use anyhow::{Context, Result, ensure};
@@ -33,13 +34,12 @@ fn main() -> Result<()> {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
     }
 
+    order::apply(&out)?;
+
     let mut assets = bind(&compile(&root, &out)?, &out.join("bound"))?;
     assets.extend(read_folder(&root.join("public/assets"))?);
     assets.extend(read_folder(&root.join("public/languages"))?);
-    assets.insert(
-        "all.css".into(),
-        without_comments(&CHAT_STYLES.map(|name| assets[&format!("{name}.css")].clone()).concat())?,
-    );
+    assets.insert("all.css".into(), compact(&CHAT_STYLES.map(|name| assets[&format!("{name}.css")].clone()).concat())?);
     // One folder named for all contents lets the files name each other without rewriting.
     let mut hasher = DefaultHasher::new();
     assets.hash(&mut hasher);
@@ -97,10 +97,13 @@ fn minify(script: &str) -> Result<Vec<u8>> {
     Ok(minifier::js::minify(script).map_err(anyhow::Error::msg).context("cannot minify")?.to_string().into())
 }
 
-fn without_comments(styles: &[u8]) -> Result<Vec<u8>> {
+/// Without comments and layout.
+fn compact(styles: &[u8]) -> Result<Vec<u8>> {
     let pieces =
         str::from_utf8(styles)?.split("*/").map(|piece| piece.split_once("/*").map_or(piece, |(rules, _)| rules));
-    Ok(pieces.collect::<String>().into())
+    let rules = Vec::from_iter(pieces.flat_map(str::split_whitespace)).join(" ");
+    let tight = [(" { ", "{"), ("; }", "}"), ("} ", "}"), ("; ", ";"), (": ", ":"), (", ", ",")];
+    Ok(tight.iter().fold(rules, |rules, (loose, tight)| rules.replace(loose, tight)).into())
 }
 
 fn read_folder(folder: &Path) -> Result<Files> {
