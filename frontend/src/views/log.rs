@@ -4,6 +4,7 @@ use super::{
     Focus,
     icons::{self, icon},
     scroll::Scroll,
+    slices::Slices,
     turn,
 };
 use crate::{
@@ -60,16 +61,15 @@ pub fn log(chat: Chat, greeting: Option<String>) -> impl IntoView {
 
 /// The turns to draw. A reader at the end gets the last few at once, and earlier ones while the chat is already usable.
 fn newest_first(chat: Chat, scroll: Scroll, is_all_drawn: StoredValue<bool>) -> impl Fn() -> Vec<TurnModel> {
-    let (more, oldest) = (Trigger::new(), StoredValue::new(None));
+    let (slices, oldest) = (Slices::new(), StoredValue::new(None));
     move || {
-        more.track();
         let turns = chat.history.turns.read();
         let missing = turns.iter().position(|turn| Some(turn.key) == oldest.get_value()).unwrap_or(turns.len());
         let from = if scroll.follows.get_untracked() { missing.saturating_sub(TURNS_AT_ONCE) } else { 0 };
         oldest.set_value(turns.get(from).map(|turn| turn.key));
         is_all_drawn.set_value(from == 0);
         if from > 0 {
-            request_animation_frame(move || set_timeout(move || more.notify(), BETWEEN_TURNS));
+            slices.again(BETWEEN_TURNS);
         }
         turns[from..].to_vec()
     }

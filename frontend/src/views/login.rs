@@ -23,7 +23,9 @@ pub fn gate(chat: Chat) -> AnyView {
     };
     Effect::watch(move || access.track(), on_change, false);
     let body = move || {
-        let (heading, text, offer) = match access.get() {
+        let access = access.get();
+        let _ = document().body()?.class_list().toggle_with_force("gated", !matches!(access, Access::Open));
+        let (heading, text, offer) = match access {
             Access::Open => return None,
             Access::Unconfirmed => ("", strings::CONNECTING.text().into(), None),
             Access::SignedOut => (words::SIGNED_OUT.text(), words::SIGNED_OUT_TEXT.text().into(), Some(offer())),

@@ -3,7 +3,7 @@
 //! This is no general HTML parser. It relies on what the server promises: tags are balanced, void tags end in `/>`,
 //! attribute values are in double quotes, and `<`, `>`, `"` and `&` are escaped everywhere else.
 
-use super::{blocks, selection::Held};
+use super::{blocks, offscreen, selection::Held};
 use chat_bridge_protocol::StepState;
 use leptos::prelude::document;
 use wasm_bindgen::JsValue;
@@ -13,9 +13,21 @@ use web_sys::{Element, Text};
 const ENTITIES: [(&str, &str); 4] = [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&amp;", "&")];
 const MATHML: &str = "http://www.w3.org/1998/Math/MathML";
 const LONGEST_ENTITY: usize = "&quot;".len();
+/// HTML that is added at one time. Chromium takes about 30 ms for it.
+const SLICE_BYTES: usize = 32 * 1024;
+/// After this much HTML, the next outermost block begins a new piece.
+const PIECE_BYTES: usize = 32 * 1024;
+
+pub enum Drawn {
+    All,
+    /// The next call goes on.
+    Slice,
+}
 
 pub struct Markup {
     root: Element,
+    /// What holds the blocks that the root does not, and where in the HTML each starts.
+    pieces: Vec<(usize, Element)>,
     /// Every tag and run of text that has been drawn, in order and without gaps.
     tokens: Vec<Token>,
     /// The elements that are open after the last token, outermost first.
@@ -37,19 +49,24 @@ enum Kind {
 
 impl Markup {
     pub fn new(root: Element) -> Self {
-        Self { root, tokens: Vec::new(), open: Vec::new() }
+        Self { root, pieces: Vec::new(), tokens: Vec::new(), open: Vec::new() }
     }
 
     /// Draws `html`, whose first `keep` bytes are as at the last call. Nodes that come from those stay in place.
-    pub fn patch(&mut self, html: &str, keep: usize) -> Result<(), JsValue> {
+    pub fn patch(&mut self, html: &str, keep: usize) -> Result<Drawn, JsValue> {
         let keep = html.floor_char_boundary(keep);
+        // What was there is replaced at once, or the reader would lose their place.
+        let limit = self.drawn() + SLICE_BYTES;
         // The token before the cut may be text that goes on.
         let first = self.tokens.partition_point(|token| token.end <= keep).saturating_sub(1);
         let selection = Held::within(self.texts_from(first));
         self.undo_after(keep);
         self.continue_text(html, keep)?;
-        let mut start = self.tokens.last().map_or(0, |token| token.end);
-        while start < html.len() {
+        let mut start = self.drawn();
+        while start < html.len().min(limit) {
+            if self.open.is_empty() && start >= self.pieces.last().map_or(0, |piece| piece.0) + PIECE_BYTES {
+                self.begin_piece(start)?;
+            }
             let (end, kind) = if html[start..].starts_with('<') {
                 let Some(length) = html[start..].find('>') else { break };
                 (start + length + 1, self.draw_tag(&html[start + 1..start + length])?)
@@ -65,6 +82,19 @@ impl Markup {
         if let Some(selection) = selection {
             selection.restore(self.texts_from(first));
         }
+        Ok(if (limit..html.len()).contains(&start) { Drawn::Slice } else { Drawn::All })
+    }
+
+    fn drawn(&self) -> usize {
+        self.tokens.last().map_or(0, |token| token.end)
+    }
+
+    fn begin_piece(&mut self, start: usize) -> Result<(), JsValue> {
+        let piece = document().create_element("div")?;
+        piece.set_class_name(offscreen::PIECE);
+        self.root.append_child(&piece)?;
+        offscreen::begins(&piece);
+        self.pieces.push((start, piece));
         Ok(())
     }
 
@@ -88,6 +118,10 @@ impl Markup {
                 Kind::Open => self.open.pop().iter().for_each(Element::remove),
                 Kind::Close(element) => self.open.extend(element),
             }
+        }
+        let drawn = self.drawn();
+        while let Some((_, piece)) = self.pieces.pop_if(|(start, _)| *start >= drawn) {
+            piece.remove();
         }
     }
 
@@ -145,7 +179,7 @@ impl Markup {
     }
 
     fn parent(&self) -> &Element {
-        self.open.last().unwrap_or(&self.root)
+        self.open.last().or(self.pieces.last().map(|(_, piece)| piece)).unwrap_or(&self.root)
     }
 }
 

@@ -6,6 +6,7 @@ use js_sys::{Function, Reflect};
 use leptos::{html::Div, prelude::*};
 use std::time::Duration;
 use wasm_bindgen::JsCast;
+use web_sys::Node;
 
 /// Of a longer answer only the start is spoken, since speech cannot be skimmed.
 const SPOKEN_BYTES: usize = 4000;
@@ -18,11 +19,9 @@ pub fn finished_answers(chat: Chat, log: NodeRef<Div>) -> impl IntoView {
         let ended = log.get_untracked()?.query_selector_all(".turn[aria-busy=false]").ok()?;
         let turn: web_sys::Element = ended.get(ended.length().checked_sub(1)?)?.unchecked_into();
         let parts = turn.query_selector_all(".text, .notice, .problem p, .made b").ok()?;
-        let mut text = String::new();
+        let (mut text, mut room) = (String::new(), SPOKEN_BYTES);
         for part in (0..parts.length()).filter_map(|at| parts.get(at)) {
-            if text.len() < SPOKEN_BYTES {
-                text += &(plain::text(&part) + "\n");
-            }
+            text.extend(start_of(&part, &mut room).map(|start| plain::text(&start) + "\n"));
         }
         text.truncate(text.floor_char_boundary(SPOKEN_BYTES));
         match Reflect::get(&document(), &"ariaNotify".into()).ok()?.dyn_into::<Function>() {
@@ -41,4 +40,14 @@ pub fn finished_answers(chat: Chat, log: NodeRef<Div>) -> impl IntoView {
         false,
     );
     view! { <p class="unseen spoken" role="status">{move || spoken.get()}</p> }
+}
+
+/// A copy of `node` that ends once `room` bytes of text are used up.
+fn start_of(node: &Node, room: &mut usize) -> Option<Node> {
+    let copy = (*room > 0).then(|| node.clone_node().ok())??;
+    *room = room.saturating_sub(node.node_value().map_or(0, |text| text.len()));
+    for child in plain::children(node).map_while(|child| start_of(&child, room)) {
+        copy.append_child(&child).ok()?;
+    }
+    Some(copy)
 }

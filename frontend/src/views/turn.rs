@@ -5,8 +5,10 @@ use super::{
     actions::actions,
     blocks, code_in_small_print, files,
     icons::{self, icon},
-    markup::Markup,
-    page, tools,
+    markup::{Drawn, Markup},
+    offscreen, page,
+    slices::Slices,
+    tools,
 };
 use crate::{
     state::{
@@ -17,13 +19,20 @@ use crate::{
 };
 use chat_bridge_protocol::{FileInfo, Outcome, PageContext, PartId, TurnId, TurnState};
 use leptos::{html::Div, prelude::*};
+use std::time::Duration;
 
 pub fn turn(chat: Chat, model: TurnModel) -> AnyView {
     let TurnModel { id, question: text, files, context, state, activity, pages, .. } = model;
     let (state, activity) = (RwSignal::from(state), RwSignal::from(activity));
     let page = move |page: Page| {
         let item = move |((part, _), content): (ItemKey, Item)| item(chat, id, part, content);
-        view! { <div class:later={page.number > 0}><For each=move || page.items.get() key=|(key, _)| *key children=item /></div> }
+        let element = NodeRef::<Div>::new();
+        element.on_load(|page| offscreen::begins(&page));
+        view! {
+            <div class:later={page.number > 0} node_ref=element>
+                <For each=move || page.items.get() key=|(key, _)| *key children=item />
+            </div>
+        }
     };
     let standing = move || match state.get() {
         TurnState::Ended(outcome) => ending(chat, id, outcome),
@@ -38,12 +47,26 @@ pub fn turn(chat: Chat, model: TurnModel) -> AnyView {
             {question(chat, text, files, context)}
             <div class="answer">
                 <h2 class="unseen">{strings::ANSWER.text()}</h2>
-                <For each=move || pages.get() key=|page| page.number children=page />
+                <For each=one_by_one(pages) key=|page| page.number children=page />
                 {standing}
             </div>
         </article>
     }
     .into_any()
+}
+
+/// The pages to draw: one more in each frame.
+fn one_by_one(pages: ArcRwSignal<Vec<Page>>) -> impl Fn() -> Vec<Page> {
+    let (slices, drawn) = (Slices::new(), StoredValue::new(0));
+    move || {
+        let pages = pages.read();
+        let count = pages.len().min(drawn.get_value() + 1);
+        drawn.set_value(count);
+        if count < pages.len() {
+            slices.again(Duration::ZERO);
+        }
+        pages[..count].to_vec()
+    }
 }
 
 /// A message that the server has not yet acknowledged.
@@ -78,13 +101,15 @@ fn item(chat: Chat, turn: TurnId, part: PartId, item: Item) -> AnyView {
 }
 
 fn text(chat: Chat, turn: TurnId, part: PartId, unchanged: ArcRwSignal<usize>) -> AnyView {
-    let element = NodeRef::<Div>::new();
+    let (element, slices) = (NodeRef::<Div>::new(), Slices::new());
     Effect::new(move |markup: Option<Option<Markup>>| {
         let keep = unchanged.get();
         let mut markup = markup.flatten().or_else(|| Some(Markup::new(element.get()?.into())))?;
         chat.history.with_html(turn, part, |html| {
-            if let Err(error) = markup.patch(html, keep) {
-                web_sys::console::error_2(&"Chat Bridge: cannot draw an answer:".into(), &error);
+            match markup.patch(html, keep) {
+                Ok(Drawn::All) => {}
+                Ok(Drawn::Slice) => slices.again(Duration::ZERO),
+                Err(error) => web_sys::console::error_2(&"Chat Bridge: cannot draw an answer:".into(), &error),
             }
             *unchanged.write_untracked() = html.len();
         });

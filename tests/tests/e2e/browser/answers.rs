@@ -3,15 +3,16 @@
 use chat_bridge_tests::{Script, browser::Browser, scene::Scene, script};
 use serde_json::{Value, json};
 
-const AT_END: &str = "$('.viewport').scrollHeight - $('.viewport').scrollTop - $('.viewport').clientHeight < 2";
+pub const AT_END: &str = "$('.viewport').scrollHeight - $('.viewport').scrollTop - $('.viewport').clientHeight < 2";
 
-/// Every element, attribute and text node of the answers.
-async fn answers(browser: &Browser) -> Value {
-    let tree = "const tree = (node) => node.data ?? [node.cloneNode().outerHTML, ...[...node.childNodes].map(tree)]";
+/// Every element, attribute and text node of the answers, less the sizes that the pieces of a long one were given.
+pub async fn answers(browser: &Browser) -> Value {
+    let tree = "const tree = (node) => node.data ??
+        [node.matches('.later') || node.cloneNode().outerHTML, ...[...node.childNodes].map(tree)]";
     browser.eval(&format!("(() => {{ {tree}; return $$('.text').map(tree) }})()")).await
 }
 
-fn in_chunks(text: &str, mut size: impl FnMut() -> usize, pause: u64) -> Script {
+pub fn in_chunks(text: &str, mut size: impl FnMut() -> usize, pause: u64) -> Script {
     let (mut letters, mut script) = (text.chars().peekable(), script());
     while letters.peek().is_some() {
         script = script.say(letters.by_ref().take(size()).collect::<String>()).pace(pause);
@@ -85,6 +86,7 @@ async fn a_long_listing_arrives_whole_while_the_person_types() {
     scene.bridge.agent.release("end");
     browser.sees_end().await;
 
+    browser.until("$('pre').textContent.includes('total_1999 = a < b && \"c\"')").await;
     assert_eq!(browser.eval("$('pre').textContent.trimEnd()").await, code.trim_end());
     assert_eq!(browser.eval("first.isConnected").await, true, "finished lines are not drawn again");
     assert_eq!(browser.draft().await, "still typing");

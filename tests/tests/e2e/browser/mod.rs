@@ -15,6 +15,7 @@ mod host_api;
 mod host_page;
 mod limits;
 mod login;
+mod long_answers;
 mod rich_answers;
 mod surfaces;
 mod tools;
