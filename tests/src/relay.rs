@@ -3,10 +3,13 @@
 use std::{
     io,
     net::SocketAddr,
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
 };
 use tokio::net::TcpStream;
-use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
+use tokio_util::{io::InspectReader, sync::CancellationToken, task::AbortOnDropHandle};
 
 /// What can befall the connections that are open now.
 #[derive(Clone, Default)]
@@ -21,6 +24,7 @@ struct Fate {
 pub struct Relay {
     pub address: SocketAddr,
     fate: Arc<Mutex<Fate>>,
+    downloaded: Arc<AtomicUsize>,
     _task: AbortOnDropHandle<()>,
 }
 
@@ -28,16 +32,22 @@ impl Relay {
     pub fn to(server: SocketAddr) -> Self {
         let listener = crate::setup::reserve_port().listen(128).unwrap();
         let (address, fate) = (listener.local_addr().unwrap(), Arc::<Mutex<Fate>>::default());
-        let current = fate.clone();
+        let downloaded = Arc::<AtomicUsize>::default();
+        let (current, count) = (fate.clone(), downloaded.clone());
         let task = tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
                 let fate = current.lock().unwrap().clone();
                 if !fate.offline {
-                    tokio::spawn(forward(client, server, fate));
+                    tokio::spawn(forward(client, server, fate, count.clone()));
                 }
             }
         });
-        Self { address, fate, _task: AbortOnDropHandle::new(task) }
+        Self { address, fate, downloaded, _task: AbortOnDropHandle::new(task) }
+    }
+
+    /// The bytes that the server has sent.
+    pub fn downloaded(&self) -> usize {
+        self.downloaded.load(Relaxed)
     }
 
     /// Closes every open connection, frozen ones too. New ones work.
@@ -61,10 +71,16 @@ impl Relay {
     }
 }
 
-async fn forward(mut client: TcpStream, server: SocketAddr, fate: Fate) -> io::Result<()> {
-    let mut server = TcpStream::connect(server).await?;
+async fn forward(
+    mut client: TcpStream,
+    server: SocketAddr,
+    fate: Fate,
+    downloaded: Arc<AtomicUsize>,
+) -> io::Result<()> {
+    let server = TcpStream::connect(server).await?;
     client.set_nodelay(true)?;
     server.set_nodelay(true)?;
+    let mut server = InspectReader::new(server, |bytes| _ = downloaded.fetch_add(bytes.len(), Relaxed));
     tokio::select! {
         biased;
         () = fate.cut.cancelled() => {}

@@ -25,9 +25,11 @@ pub async fn answers(contender: &Contender) -> Figures {
     let (server, mut figures) = (start(contender).await, Vec::new());
     // Each visitor gets a process, so only a key lets the socket meet a warm one too.
     let bearer = format!("Bearer {KEY}");
+    let models: Value = call(&server, Method::GET, "/v1/models", json!({})).await.parse().unwrap();
+    let model = &models["data"][0]["id"];
     for chunks in [10, 5_000, 50_000] {
         server.setup.agent.on("Go", script().repeat("word ".repeat(20), chunks).say(END));
-        for door in ["socket", "wait", "stream", "command line"] {
+        for door in ["socket", "wait", "stream", "/v1", "command line"] {
             let mut waits = Vec::new();
             for _ in 0..3 {
                 let created: Value =
@@ -39,6 +41,13 @@ pub async fn answers(contender: &Contender) -> Figures {
                     match door {
                         "socket" => {
                             server.client_with(&[("authorization", &bearer)]).await.ask("Go", "finished", |_| {}).await
+                        }
+                        "/v1" => {
+                            let messages = json!([{"role": "user", "content": "Go"}]);
+                            let request = json!({"model": model, "messages": messages, "stream": true});
+                            assert!(
+                                call(&server, Method::POST, "/v1/chat/completions", request).await.len() > 100 * chunks
+                            )
                         }
                         "command line" => assert!(command.output().await.unwrap().stdout.len() > 100 * chunks),
                         _ => assert!(call(&server, Method::POST, "/api/ask", question).await.len() > 100 * chunks),

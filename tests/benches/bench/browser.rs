@@ -9,51 +9,63 @@ use chat_bridge_protocol::Format;
 use chat_bridge_tests::{
     Script, Setup, Visitor,
     browser::{Browser, Device},
+    relay::Relay,
     scene::{BUBBLE, CHAT, INTRANET},
     script,
     setup::reserve_port,
 };
 use serde_json::json;
-use std::time::Duration;
+use std::{net::SocketAddr, time::Duration};
 use tokio::time::sleep;
 
 const INLINE: &str = r##"<div id="chat" style="height: 600px"></div>
     <script>window.OpenCodeWidget = {mode: "embedded", container: "#chat"}</script>"##;
-/// Notes the longest that the page was too busy to take a key or a click.
-const WATCH: &str = "window.longest = 0, new PerformanceObserver((list) =>
-    list.getEntries().forEach((it) => longest = Math.max(longest, it.duration))).observe({type: 'longtask'}), 0";
+
+async fn start(contender: &Contender, setup: Setup) -> Server {
+    contender.start(setup.config(json!({"web": {"publicUrl": CHAT, "allowedOrigins": [INTRANET]}}))).await
+}
 
 async fn open(contender: &Contender, setup: Setup, page: &str) -> (Server, Browser) {
-    let server = contender.start(setup.config(json!({"web": {"publicUrl": CHAT, "allowedOrigins": [INTRANET]}}))).await;
-    let (site, page) = (reserve_port().listen(16).unwrap(), Html(format!("<!doctype html><body>{page}{BUBBLE}")));
-    let hosts = [("chat.test", server.setup.address), ("intranet.test", site.local_addr().unwrap())];
-    tokio::spawn(axum::serve(site, Router::new().fallback(async move || page.clone())).into_future());
-    let browser = Browser::start(Device::Desktop, &hosts).await;
-    browser.visits(INTRANET).await;
+    let server = start(contender, setup).await;
+    let browser = visit(server.setup.address, page).await;
     (server, browser)
 }
 
-/// Gives the browser's CPU and its longest pause.
-async fn play(contender: &Contender, setup: Setup, answer: Script) -> [f64; 2] {
-    setup.agent.on("Go", answer.say(format!("\n\n{END}")));
-    let (_server, browser) = open(contender, setup, INLINE).await;
+async fn visit(server: SocketAddr, page: &str) -> Browser {
+    let (site, page) = (reserve_port().listen(16).unwrap(), Html(format!("<!doctype html><body>{page}{BUBBLE}")));
+    let hosts = [("chat.test", server), ("intranet.test", site.local_addr().unwrap())];
+    tokio::spawn(axum::serve(site, Router::new().fallback(async move || page.clone())).into_future());
+    let browser = Browser::start(Device::Desktop, &hosts).await;
+    browser.visits(INTRANET).await;
+    browser
+}
+
+/// An embedded chat that has answered once, and will give `answer` to "Go".
+pub async fn greet(contender: &Contender, setup: Setup, answer: Script) -> (Server, Browser) {
+    setup.agent.on("Go", answer);
+    let (server, browser) = open(contender, setup, INLINE).await;
     if contender.is_ours {
         browser.enters_frame().await;
     }
     browser.sends("Hello").await;
     browser.sees("You said").await;
     sleep(PAUSE).await;
-    browser.eval(WATCH).await;
+    (server, browser)
+}
+
+/// Gives the browser's CPU.
+async fn play(contender: &Contender, setup: Setup, answer: Script) -> f64 {
+    let (_server, browser) = greet(contender, setup, answer.say(format!("\n\n{END}"))).await;
     let before = group_cpu(browser.group());
     browser.sends("Go").await;
     // The page is asked seldom, since asking costs it too.
     while browser.eval(&format!("document.body.textContent.includes('{END}')")).await != true {
         sleep(Duration::from_millis(200)).await;
     }
-    [group_cpu(browser.group()) - before, browser.eval("longest").await.as_f64().unwrap()]
+    group_cpu(browser.group()) - before
 }
 
-fn text(shape: &str, bytes: usize) -> String {
+pub fn text(shape: &str, bytes: usize) -> String {
     let (start, end) = match shape {
         "code" => ("```python\n", "```"),
         "table" => ("| Item | Price | Note |\n|---|--:|---|\n", ""),
@@ -79,15 +91,19 @@ fn text(shape: &str, bytes: usize) -> String {
     text + end
 }
 
-/// In chunks of 50 characters, at about 10 KB a second.
+/// Adds `text` in chunks of 50 characters, at about 10 KB a second.
+pub fn chunks(answer: Script, text: &str) -> Script {
+    Vec::from_iter(text.chars()).chunks(50).fold(answer, |answer, chunk| answer.say(String::from_iter(chunk)).pace(4))
+}
+
+/// Adds a tool call, at about 500 a second.
+pub fn call(answer: Script, id: usize) -> Script {
+    answer.tool(&id.to_string(), "read", "read").tool_output(&id.to_string(), "completed", "ok").pace(1)
+}
+
 pub async fn stream(contender: &Contender, shape: &str, kilobytes: usize) -> Figures {
-    let letters: Vec<char> = text(shape, kilobytes * 1000).chars().collect();
-    let answer = letters.chunks(50).fold(script(), |answer, chunk| answer.say(String::from_iter(chunk)).pace(4));
-    let [cpu, longest] = play(contender, Setup::scripted(), answer).await;
-    vec![
-        (format!("{kilobytes} KB of {shape}: browser CPU, ms"), cpu),
-        (format!("{kilobytes} KB of {shape}: longest pause, ms (0 is under 50)"), longest),
-    ]
+    let cpu = play(contender, Setup::scripted(), chunks(script(), &text(shape, kilobytes * 1000))).await;
+    vec![(format!("{kilobytes} KB of {shape}: browser CPU, ms"), cpu)]
 }
 
 pub async fn shapes(contender: &Contender) -> Figures {
@@ -101,13 +117,9 @@ pub async fn shapes(contender: &Contender) -> Figures {
 pub async fn trace(contender: &Contender) -> Figures {
     let mut figures = Vec::new();
     for calls in [500, 5000] {
-        let call = |all: Script, n: usize| {
-            all.tool(&n.to_string(), "read", "read").tool_output(&n.to_string(), "completed", "ok").pace(1)
-        };
         let setup = Setup::scripted().config(json!({"toolMessages": {"mode": "trace"}}));
-        let [cpu, longest] = play(contender, setup, (0..calls).fold(script(), call)).await;
+        let cpu = play(contender, setup, (0..calls).fold(script(), call)).await;
         figures.push((format!("{calls} tool calls: browser CPU, ms"), cpu));
-        figures.push((format!("{calls} tool calls: longest pause, ms (0 is under 50)"), longest));
     }
     figures
 }
@@ -143,6 +155,18 @@ pub async fn opening(contender: &Contender) -> Figures {
             waits.push(browser.eval(&drawn).await.as_f64().unwrap() - clicked);
         }
         figures.push((format!("Click to usable chat with {messages} messages, ms"), quantile(waits, 0.5)));
+    }
+    figures
+}
+
+/// All that the server sends to a page with an empty cache, headers included.
+pub async fn weight(contender: &Contender) -> Figures {
+    let (server, mut figures) = (start(contender, Setup::scripted()).await, Vec::new());
+    for (label, page) in [("closed bubble", ""), ("open chat", INLINE)] {
+        let network = Relay::to(server.setup.address);
+        let _browser = visit(network.address, page).await;
+        sleep(PAUSE).await;
+        figures.push((format!("Download of the {label}, KB"), network.downloaded() as f64 / 1000.0));
     }
     figures
 }

@@ -3,6 +3,7 @@
 mod agents;
 mod api;
 mod browser;
+mod responding;
 mod server;
 mod sizes;
 mod streams;
@@ -24,10 +25,12 @@ const CASES: &[Case] = &[
     ("flood", true, |it| Box::pin(streams::flood(it))),
     ("crowd", true, |it| Box::pin(streams::crowd(it))),
     ("idle", true, |it| Box::pin(streams::idle(it))),
+    ("weight", true, |it| Box::pin(browser::weight(it))),
     ("answer", true, |it| Box::pin(browser::stream(it, "Markdown", 20))),
     ("report", true, |it| Box::pin(browser::stream(it, "Markdown", 200))),
     ("listing", true, |it| Box::pin(browser::stream(it, "code", 100))),
     ("shapes", false, |it| Box::pin(browser::shapes(it))),
+    ("responding", false, |it| Box::pin(responding::responding(it))),
     ("opening", false, |it| Box::pin(browser::opening(it))),
     ("trace", false, |it| Box::pin(browser::trace(it))),
     ("output", false, |it| Box::pin(sizes::output(it))),
