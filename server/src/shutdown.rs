@@ -53,9 +53,10 @@ pub async fn drain(mut signals: Signals, registry: &Registry) {
     }
 }
 
-pub async fn stop(Context { shutdown, actors, agents, .. }: &Context) {
+pub async fn stop(Context { shutdown, actors, agents, store, .. }: &Context) {
     shutdown.cancel();
     actors.close();
     let _ = timeout(LAST_WRITES, actors.wait()).await;
     agents.stop().await;
+    let _ = timeout(LAST_WRITES, store.close()).await;
 }

@@ -101,6 +101,11 @@ impl Store {
         result.await.map_err(|_| stopped())?
     }
 
+    /// Leaves all data in the one file.
+    pub async fn close(&self) {
+        self.pool.close().await;
+    }
+
     pub fn is_idle(&self) -> bool {
         self.pool.num_idle() == self.pool.size() as usize
     }

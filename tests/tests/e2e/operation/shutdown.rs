@@ -24,6 +24,7 @@ async fn a_running_turn_finishes_with_its_approval_while_new_ones_wait_for_the_n
     assert_eq!((turn.outcome(), turn.answer().as_str()), (Outcome::Finished, "Half and whole"));
     assert!(bridge.exited().await.success());
     assert_eq!(bridge.agent.messages(), ["Go"]);
+    assert_eq!(["chat-bridge.db", "chat-bridge.db-wal"].map(|name| files::named(&bridge.home(), name).len()), [1, 0]);
 
     bridge.start().await;
     bob.reloads().await;
