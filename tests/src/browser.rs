@@ -156,12 +156,13 @@ impl Browser {
 
     /// Waits until a JavaScript expression is true. A failure shows what the page said.
     pub async fn until(&self, condition: &str) {
-        let (start, probe) = (Instant::now(), format!("!!({condition})"));
+        let (start, probe) = (Instant::now(), format!("{HELPERS} return !!({condition})"));
         found(condition, async || {
             if start.elapsed() > DEADLINE * 3 / 4 {
                 panic!("gave up waiting for {condition}; the page says {}", self.eval("document.body.innerText").await);
             }
-            (self.eval(&probe).await == true).then_some(())
+            // A page that is loading anew fails the script.
+            (self.client.execute(&probe, Vec::new()).await.ok()? == true).then_some(())
         })
         .await;
     }

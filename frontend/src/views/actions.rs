@@ -5,7 +5,7 @@ use super::{
     blocks::CONFIRMATION,
     composer::is_composing,
     icons::{self, icon},
-    plain,
+    plain, slices,
 };
 use crate::{
     clipboard,
@@ -135,6 +135,9 @@ fn comment_box(chat: Chat, stored: Memo<Option<Feedback>>, close: impl Fn(bool) 
 
 /// Formatted for mail and documents, and plain for everywhere else.
 fn copy(chat: Chat, turn: TurnId, event: &MouseEvent) -> Option<bool> {
+    if slices::are_pending() {
+        return None;
+    }
     let answer: Element = event.current_target()?.unchecked_into::<HtmlElement>().closest(".answer").ok()??;
     let parts = plain::children(&answer).flat_map(|page| plain::children(&page));
     let texts = parts.filter(|part| part.dyn_ref::<Element>().is_some_and(|part| part.class_list().contains("text")));

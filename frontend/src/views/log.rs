@@ -16,10 +16,11 @@ use std::time::Duration;
 
 /// Enough to fill a screen.
 const TURNS_AT_ONCE: usize = 6;
-const BETWEEN_TURNS: Duration = Duration::from_millis(40);
+const BETWEEN_TURNS: Duration = Duration::from_millis(60);
 
 pub fn log(chat: Chat, greeting: Option<String>) -> impl IntoView {
     let scroll = Scroll::new();
+    provide_context(scroll);
     let viewport = NodeRef::<Div>::new();
     viewport.on_load(move |viewport| scroll.watch(viewport.into()));
     scroll.hold_for_selection(move || chat.is_busy());
@@ -41,7 +42,7 @@ pub fn log(chat: Chat, greeting: Option<String>) -> impl IntoView {
                     >
                         {strings::EARLIER.text()}
                     </button>
-                    <For each=newest_first(chat, scroll, is_all_drawn) key=|turn| turn.key children=move |model| turn::turn(chat, model) />
+                    <For each=newest_first(chat, is_all_drawn) key=|turn| turn.key children=move |model| turn::turn(chat, model) />
                     <For
                         each=move || chat.outbox.messages()
                         key=|message| message.id.clone()
@@ -60,12 +61,12 @@ pub fn log(chat: Chat, greeting: Option<String>) -> impl IntoView {
 }
 
 /// The turns to draw. A reader at the end gets the last few at once, and earlier ones while the chat is already usable.
-fn newest_first(chat: Chat, scroll: Scroll, is_all_drawn: StoredValue<bool>) -> impl Fn() -> Vec<TurnModel> {
+fn newest_first(chat: Chat, is_all_drawn: StoredValue<bool>) -> impl Fn() -> Vec<TurnModel> {
     let (slices, oldest) = (Slices::new(), StoredValue::new(None));
     move || {
         let turns = chat.history.turns.read();
         let missing = turns.iter().position(|turn| Some(turn.key) == oldest.get_value()).unwrap_or(turns.len());
-        let from = if scroll.follows.get_untracked() { missing.saturating_sub(TURNS_AT_ONCE) } else { 0 };
+        let from = missing - slices.size(TURNS_AT_ONCE, missing);
         oldest.set_value(turns.get(from).map(|turn| turn.key));
         is_all_drawn.set_value(from == 0);
         if from > 0 {

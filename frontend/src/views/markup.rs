@@ -13,8 +13,6 @@ use web_sys::{Element, Text};
 const ENTITIES: [(&str, &str); 4] = [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&amp;", "&")];
 const MATHML: &str = "http://www.w3.org/1998/Math/MathML";
 const LONGEST_ENTITY: usize = "&quot;".len();
-/// HTML that is added at one time. Chromium takes about 30 ms for it.
-const SLICE_BYTES: usize = 32 * 1024;
 /// After this much HTML, the next outermost block begins a new piece.
 const PIECE_BYTES: usize = 32 * 1024;
 
@@ -53,10 +51,12 @@ impl Markup {
     }
 
     /// Draws `html`, whose first `keep` bytes are as at the last call. Nodes that come from those stay in place.
-    pub fn patch(&mut self, html: &str, keep: usize) -> Result<Drawn, JsValue> {
+    /// It stops once there are about `slice` bytes more than before.
+    pub fn patch(&mut self, html: &str, keep: usize, slice: usize) -> Result<Drawn, JsValue> {
         let keep = html.floor_char_boundary(keep);
         // What was there is replaced at once, or the reader would lose their place.
-        let limit = self.drawn() + SLICE_BYTES;
+        let limit = self.drawn() + slice;
+        offscreen::changes(&self.root);
         // The token before the cut may be text that goes on.
         let first = self.tokens.partition_point(|token| token.end <= keep).saturating_sub(1);
         let selection = Held::within(self.texts_from(first));

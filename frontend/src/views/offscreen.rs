@@ -23,8 +23,23 @@ thread_local! {
 /// Takes a new piece, after which the one before it is finished.
 pub fn begins(piece: &Element) {
     if let Some(finished) = piece.previous_element_sibling().filter(|it| it.class_name() == PIECE) {
-        OBSERVER.with(|observer| observer.iter().for_each(|observer| observer.observe(&finished)));
+        measure_anew(&finished);
     }
+}
+
+/// Takes an element that grows, perhaps inside a piece that was taken to be finished.
+pub fn changes(element: &Element) {
+    element.closest("[data-width]").ok().flatten().iter().for_each(measure_anew);
+}
+
+fn measure_anew(piece: &Element) {
+    let _ = piece.remove_attribute(WIDTH);
+    OBSERVER.with(|observer| {
+        if let Some(observer) = observer {
+            observer.unobserve(piece);
+            observer.observe(piece);
+        }
+    });
 }
 
 fn measure(entry: &ResizeObserverEntry, observer: &ResizeObserver) {
@@ -40,14 +55,7 @@ fn measure(entry: &ResizeObserverEntry, observer: &ResizeObserver) {
             let _ = piece.style().set_property("contain-intrinsic-size", &both);
             let _ = piece.set_attribute(WIDTH, &width);
         }
-        Some(measured) if measured != width => {
-            observer.unobserve(&piece);
-            let observer = observer.clone();
-            request_animation_frame(move || {
-                let _ = piece.remove_attribute(WIDTH);
-                observer.observe(&piece);
-            });
-        }
+        Some(measured) if measured != width => request_animation_frame(move || measure_anew(&piece)),
         Some(_) => {}
     }
 }

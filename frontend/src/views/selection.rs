@@ -13,7 +13,8 @@ pub struct Held(Selection, [Option<u32>; 2]);
 
 impl Held {
     pub fn within<'a>(texts: impl Iterator<Item = &'a Text> + Clone) -> Option<Self> {
-        let selection = current()?;
+        // Asking for the selection lays the page out, and a text that is about to be drawn anew would have no height.
+        let selection = texts.clone().next().and_then(|_| current())?;
         let distances = ends(&selection)?.map(|(node, offset)| {
             starts(texts.clone()).find(|(text, _)| node.is_same_node(Some(text))).map(|(_, start)| start + offset)
         });

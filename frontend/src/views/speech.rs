@@ -1,6 +1,6 @@
 //! Tells a screen reader each answer once, when it has ended. The log itself is silent, or every chunk would be read.
 
-use super::plain;
+use super::{plain, slices};
 use crate::state::Chat;
 use js_sys::{Function, Reflect};
 use leptos::{html::Div, prelude::*};
@@ -34,12 +34,12 @@ pub fn finished_answers(chat: Chat, log: NodeRef<Div>) -> impl IntoView {
         Some(())
     };
     // The turn is drawn as ended only after this effect has run.
-    Effect::watch(
-        move || chat.answered.track(),
-        move |_, _, _| set_timeout(move || _ = speak(), Duration::ZERO),
-        false,
-    );
+    Effect::watch(move || chat.answered.track(), move |_, _, _| once_drawn(speak), false);
     view! { <p class="unseen spoken" role="status">{move || spoken.get()}</p> }
+}
+
+fn once_drawn(speak: impl Fn() -> Option<()> + 'static) {
+    set_timeout(move || if slices::are_pending() { once_drawn(speak) } else { _ = speak() }, slices::FRAME);
 }
 
 /// A copy of `node` that ends once `room` bytes of text are used up.

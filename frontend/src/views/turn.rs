@@ -7,7 +7,7 @@ use super::{
     icons::{self, icon},
     markup::{Drawn, Markup},
     offscreen, page,
-    slices::Slices,
+    slices::{FRAME, Slices},
     tools,
 };
 use crate::{
@@ -19,7 +19,9 @@ use crate::{
 };
 use chat_bridge_protocol::{FileInfo, Outcome, PageContext, PartId, TurnId, TurnState};
 use leptos::{html::Div, prelude::*};
-use std::time::Duration;
+
+/// HTML that is added to a text at one time. Chromium takes about 30 ms for it.
+const SLICE_BYTES: usize = 32 * 1024;
 
 pub fn turn(chat: Chat, model: TurnModel) -> AnyView {
     let TurnModel { id, question: text, files, context, state, activity, pages, .. } = model;
@@ -60,10 +62,10 @@ fn one_by_one(pages: ArcRwSignal<Vec<Page>>) -> impl Fn() -> Vec<Page> {
     let (slices, drawn) = (Slices::new(), StoredValue::new(0));
     move || {
         let pages = pages.read();
-        let count = pages.len().min(drawn.get_value() + 1);
+        let count = slices.size(drawn.get_value() + 1, pages.len());
         drawn.set_value(count);
         if count < pages.len() {
-            slices.again(Duration::ZERO);
+            slices.again(FRAME);
         }
         pages[..count].to_vec()
     }
@@ -106,9 +108,9 @@ fn text(chat: Chat, turn: TurnId, part: PartId, unchanged: ArcRwSignal<usize>) -
         let keep = unchanged.get();
         let mut markup = markup.flatten().or_else(|| Some(Markup::new(element.get()?.into())))?;
         chat.history.with_html(turn, part, |html| {
-            match markup.patch(html, keep) {
+            match markup.patch(html, keep, slices.size(SLICE_BYTES, html.len())) {
                 Ok(Drawn::All) => {}
-                Ok(Drawn::Slice) => slices.again(Duration::ZERO),
+                Ok(Drawn::Slice) => slices.again(FRAME),
                 Err(error) => web_sys::console::error_2(&"Chat Bridge: cannot draw an answer:".into(), &error),
             }
             *unchanged.write_untracked() = html.len();

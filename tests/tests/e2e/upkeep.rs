@@ -22,8 +22,9 @@ async fn a_person_s_swollen_process_is_started_anew_before_their_next_message() 
     let bridge = Setup::scripted().config(json!({"limits": {"agentMegabytes": 1}})).start().await;
     let mut visitor = bridge.visitor().await;
     visitor.asks("heron").await;
-    let (swollen, before) = (bridge.agent.prompt("heron").await.pid, bridge.agent.processes());
-    let fresh = found("a new process", async || bridge.agent.processes().into_iter().nth(before.len())).await;
+    let swollen = bridge.agent.prompt("heron").await.pid;
+    let successor = async || bridge.agent.processes().into_iter().skip_while(|it| it.pid != swollen).nth(1);
+    let fresh = found("a new process", successor).await;
     assert!(bridge.processes().iter().all(|process| process.pid != swollen));
     let turn = visitor.asks("recall").await;
     assert_eq!((&*turn.answer(), turn.notices()), ("I recall: heron\nrecall", vec![]));

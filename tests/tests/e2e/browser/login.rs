@@ -157,6 +157,8 @@ async fn a_colleague_waits_and_an_admin_decides_from_a_list() {
     office.chat_of("boss").await;
     browser.sees("In a conversation with first").await;
     assert_eq!(browser.texts(".desk .command").await, ["rm -r old"]);
+    // The buttons fade in once they are enabled, and have less contrast until then.
+    browser.element(".desk .allow").await;
     browser.is_accessible("desk").await;
     browser.clicks(".desk .allow").await;
     browser.until("!shown('.desk')").await;

@@ -63,17 +63,36 @@ async fn a_long_answer_is_whole_and_keeps_its_true_height_at_any_width() {
 }
 
 #[tokio::test]
+async fn a_reader_in_the_middle_stays_there_when_all_is_drawn_anew() {
+    let mut scene = Scene::scripted().await;
+    scene.bridge.agent.on("Go", script().say(report() + "Over"));
+    let browser = scene.full_page().await;
+    browser.asks("Go").await;
+    browser.sees("Over").await;
+    browser.until(AT_END).await;
+    browser.eval("window.old = $('.turn'), $('.viewport').scrollTop = 30000").await;
+    browser.element(".to-latest").await;
+
+    scene.bridge.restart().await;
+    let browser = &scene.browser;
+    browser.until("!old.isConnected && $('.text').textContent.endsWith('Over')").await;
+    browser.settles().await;
+    assert_eq!(browser.eval("[$('.viewport').scrollTop, shown('.to-latest')]").await, json!([30000, true]));
+}
+
+#[tokio::test]
 async fn hundreds_of_calls_are_all_there_after_a_reload() {
     let call =
         |all: Script, n: usize| all.tool(&n.to_string(), "read", "read").tool_output(&n.to_string(), "completed", "ok");
     let scene =
         Scene::start(Setup::scripted().config(json!({"toolMessages": {"mode": "trace"}})), Device::Desktop).await;
-    scene.bridge.agent.on("Go", (0..500).fold(script(), call).say("Over"));
+    scene.bridge.agent.on("Go", (70..500).fold((0..70).fold(script(), call).say(report()), call).say("Over"));
     let browser = scene.full_page().await;
     browser.asks("Go").await;
     browser.reloads().await;
     browser.sees("Over").await;
     assert_eq!(browser.eval("$$('.tool .done').length").await, 500);
+    browser.until(&format!("$$('.text pre').length === {PARTS}")).await;
     browser.until(AT_END).await;
     has_its_true_height(browser).await;
 }

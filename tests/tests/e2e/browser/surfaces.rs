@@ -44,8 +44,8 @@ async fn a_closed_bubble_loads_nothing_and_an_open_one_stays_light() {
     scene.opens_bubble().await;
     browser.asks("Hello").await;
     let bytes = browser.eval(&format!("{fetched}.reduce((sum, it) => sum + it.encodedBodySize, 0)")).await;
-    // With the largest catalogue, that is under 300 KB.
-    assert!((50_000..292_000).contains(&bytes.as_u64().unwrap()), "the open chat weighs {bytes} bytes");
+    // With the largest catalogue, of 7.1 KB, that is under 300 KB.
+    assert!((50_000..292_900).contains(&bytes.as_u64().unwrap()), "the open chat weighs {bytes} bytes");
 }
 
 #[tokio::test]
