@@ -66,7 +66,10 @@ impl Driver {
         let port = crate::setup::reserve_port();
         let address = port.local_addr().unwrap();
         let mut command = Command::new("nice");
-        // As nice as agents are, or those of other tests would starve.
+        // As nice as agents are, or those of other tests would starve. As root, Chromium would undo that.
+        if geteuid().is_root() {
+            command.args(["setpriv", "--bounding-set=-sys_nice", "--inh-caps=-sys_nice"]);
+        }
         command.arg("chromedriver");
         command.arg(format!("--port={}", address.port())).env("TMPDIR", scratch.path()).env("HOME", scratch.path());
         let process = command.process_group(0).stdout(Stdio::null()).spawn();
