@@ -115,15 +115,15 @@ impl Agent {
                 _ => {}
             }
             tokio::select! {
-                           Some(fault) = async { Some(warm.as_ref()?.connection.ended().await) } => self.opened::<()>(&Err(fault)),
-                           _ = health.changed() => {}
-                           () = changed, if warm.is_some() => {}
-                           () = &mut replaced => return None,
-                           _ = sweep.tick() => {
-            self.pool.stop_idle(IDLE_PROCESS);
-            self.pool.restart_swollen(self.most_bytes()).await;
+                Some(fault) = async { Some(warm.as_ref()?.connection.ended().await) } => self.opened::<()>(&Err(fault)),
+                _ = health.changed() => {}
+                () = changed, if warm.is_some() => {}
+                () = &mut replaced => return None,
+                _ = sweep.tick() => {
+                    self.pool.stop_idle(IDLE_PROCESS);
+                    self.pool.restart_swollen(self.most_bytes()).await;
+                }
             }
-                       }
         }
     }
 
